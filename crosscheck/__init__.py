@@ -1,0 +1,1 @@
+"""A Slack bot that investigates LLM servers, then applies and proves approved fixes."""

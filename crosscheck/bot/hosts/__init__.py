@@ -1,0 +1,1 @@
+"""Reaching hosts, and reading them safely."""

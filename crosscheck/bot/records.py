@@ -1,0 +1,18 @@
+"""The base of every record: frozen, and validated once, where it enters."""
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+
+def faults(error: ValidationError) -> list[str]:
+    """One line for each thing that is wrong, naming its key but never its value, which may be a secret."""
+    plain = {"extra_forbidden": "unknown key", "missing": "missing"}
+    lines = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        what = plain.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+        lines.append(f"{key}: {what}" if key else what)
+    return lines

@@ -1,0 +1,1 @@
+"""A practice host, a simulated engine and faults to try the bot on."""
