@@ -1,0 +1,158 @@
+"""A strict Slack on 127.0.0.1 that the real Bolt client connects to, and the people who use it."""
+
+import asyncio
+import json
+import time
+from pathlib import Path
+
+from aiohttp import web
+
+from tests.standins.slack_api import APP_TOKEN, BOT_TOKEN, Fault, WebApi
+from tests.standins.slack_socket import SocketMode
+from tests.standins.slack_text import as_sent
+from tests.standins.slack_workspace import APP, BOT_USER, TEAM, Channel, Message, User, Workspace
+
+__all__ = ["MANIFEST", "LocalSlack", "Message"]
+
+MANIFEST = Path(__file__).parents[2] / "deploy" / "slack-manifest.json"
+
+
+class LocalSlack:
+    bot_token = BOT_TOKEN
+    app_token = APP_TOKEN
+    bot_user = BOT_USER
+    team = TEAM
+
+    def __init__(self, *, burst=10, manifest=None):
+        self._socket_mode = SocketMode()
+        self._workspace = Workspace(manifest or json.loads(MANIFEST.read_text()), self._socket_mode)
+        self._api = WebApi(self._workspace, burst)
+        self.ack_seconds = self._socket_mode.ack_seconds
+        self.calls = self._api.calls
+        self.violations = self._api.violations
+        self.throttled = self._api.throttled
+        self.pings = self._api.pings
+        self.fetched = self._api.fetched
+        self.ephemerals = self._api.ephemerals
+        self.modals = self._api.modals
+        self.files = self._api.files
+
+    async def __aenter__(self):
+        app = web.Application(client_max_size=64 * 2**20)
+        app.router.add_route("*", "/api/{method}", self._api.serve)
+        app.router.add_post("/upload/{file}", self._api.receive_upload)
+        app.router.add_get("/link", self._socket_mode.serve)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self._api.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.api_url = f"{self._api.origin}/api/"
+        return self
+
+    async def __aexit__(self, *_):
+        # Stop listening first, or a client answers the closed socket by opening another.
+        for site in self._runner.sites:
+            await site.stop()
+        await self._socket_mode.close()
+        await self._runner.cleanup()
+
+    def add_user(self, user, *, guest=False, team=None):
+        self._workspace.users[user] = User(team or TEAM, guest)
+
+    def add_channel(self, channel, *, shared=False, member=True, private=False):
+        self._workspace.channels[channel] = Channel(channel, shared, member, private)
+
+    def add_group(self, group, users):
+        self._workspace.groups[group] = list(users)
+
+    async def say(self, channel, user, text, *, thread=None, doubled=False, **extra_event_fields):
+        """Type a message. `<@BOT>` mentions the bot; `user` is None for an integration's post."""
+        ts = self._workspace.new_ts()
+        message = {"type": "message", "ts": ts} | as_sent(text.replace("<@BOT>", f"<@{BOT_USER}>"))
+        if user:
+            team = self._workspace.users[user].team
+            message |= {"user": user, "team": team, "user_team": team, "source_team": team}
+        if thread:
+            message["thread_ts"] = thread
+        place = self._workspace.channels[channel]
+        self._workspace.publish(place, message | extra_event_fields, doubled=doubled)
+        return ts
+
+    async def click(self, message, label, user):
+        """Press a button, and confirm if it asks. Unlike an event, a click is sent only once."""
+        assert self._workspace.settings["interactivity"]["is_enabled"], "the manifest disables clicks"
+        assert label in message.buttons, f"no button {label!r} among {message.buttons} in:\n{message.words}"
+        block, button = list(message.buttons_in_blocks())[message.buttons.index(label)]
+        await self.connected()
+        trigger = self._workspace.new_id("trigger.")
+        self._workspace.triggers[trigger] = (user, time.monotonic())
+        action = {
+            "block_id": block.get("block_id", "generated"),
+            "action_id": "generated",
+            "action_ts": self._workspace.new_ts(),
+        } | {key: button[key] for key in ("type", "action_id", "text", "value", "style") if key in button}
+        container = {"type": "message", "message_ts": message.ts, "channel_id": message.channel}
+        if message.thread:
+            container["thread_ts"] = message.thread
+        payload = {
+            "type": "block_actions",
+            "api_app_id": APP,
+            "team": {"id": TEAM, "domain": "local"},
+            "enterprise": None,
+            "is_enterprise_install": False,
+            "user": {"id": user, "username": user.lower(), "team_id": self._workspace.users[user].team},
+            "channel": {"id": message.channel, "name": message.channel.lower()},
+            "container": container | {"is_ephemeral": False},
+            "message": message.as_json(),
+            "state": {"values": {}},
+            "trigger_id": trigger,
+            "actions": [action],
+        }
+        acknowledged = await self._socket_mode.send("interactive", payload)
+        assert acknowledged, f"the click on {label!r} was not acknowledged in time"
+
+    def thread(self, channel, ts):
+        """The bot's replies as they stand now. Its uploads are in `files`."""
+        return [message for message in self._current() if (message.channel, message.thread) == (channel, ts)]
+
+    def history(self, message):
+        return list(self._workspace.versions[message.channel, message.ts])
+
+    async def until(self, condition, timeout=20):
+        return await self._wait(condition, timeout, "a condition")
+
+    async def reply(self, channel, ts, containing, timeout=20):
+        def found():
+            return next((each for each in self.thread(channel, ts) if containing in each.words), None)
+
+        return await self._wait(found, timeout, f"a reply containing {containing!r}")
+
+    async def connected(self, timeout=20):
+        await self._wait(lambda: self._socket_mode.sockets, timeout, "a Socket Mode connection")
+
+    async def acknowledged(self, timeout=20):
+        await self._wait(lambda: not self._socket_mode.outstanding, timeout, "acknowledgements")
+        assert not self._socket_mode.lost, f"never acknowledged: {self._socket_mode.lost}"
+
+    def fail(self, method, *, times=1, status=429, error=None, after_effect=False):
+        assert method in self._api.methods, f"the local Slack has no method {method}"
+        self._api.faults[method] += [Fault(status, error, after_effect)] * times
+
+    async def disconnect(self):
+        await self._socket_mode.disconnect()
+
+    def _current(self):
+        return [versions[-1] for versions in self._workspace.versions.values()]
+
+    async def _wait(self, condition, timeout, awaited):
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            if time.monotonic() > deadline:
+                raise AssertionError(f"Waited {timeout} s for {awaited}. Slack has:\n{self._dump()}")
+            await asyncio.sleep(0.01)
+        return value
+
+    def _dump(self):
+        posts = [f"--- {each.channel} {each.ts} in {each.thread}\n{each.words}" for each in self._current()]
+        notes = [f"--- {each}" for each in (*self.ephemerals, *self.modals, *self.violations)]
+        return "\n".join([*posts, *notes, f"--- last calls: {self.calls[-20:]}"])

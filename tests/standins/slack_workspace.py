@@ -1,0 +1,136 @@
+"""The people, channels and messages of the local Slack, and the events that they raise."""
+
+import itertools
+import json
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tests.standins import slack_text
+
+TEAM = "TLOCAL"
+APP = "ACROSSCHECK"
+BOT = "BCROSSCHECK"
+BOT_USER = "UCROSSCHECK"
+EVENT_SCOPES = {
+    "app_mention": "app_mentions:read",
+    "message.channels": "channels:history",
+    "message.groups": "groups:history",
+}
+
+
+@dataclass(frozen=True)
+class Message:
+    """One version of a message by the bot."""
+
+    channel: str
+    ts: str
+    thread: str | None
+    text: str
+    blocks_json: str = field(repr=False)
+    posted_at: float
+    """When this version arrived, by `time.monotonic`."""
+
+    @property
+    def blocks(self):
+        return json.loads(self.blocks_json)
+
+    @property
+    def words(self):
+        return slack_text.words(self.text, self.blocks)
+
+    @property
+    def phone_words(self):
+        return slack_text.words(self.text, self.blocks, phone=True)
+
+    @property
+    def buttons(self):
+        return [button["text"]["text"] for _, button in self.buttons_in_blocks()]
+
+    def buttons_in_blocks(self):
+        for block in slack_text.shown(self.blocks):
+            yield from ((block, node) for node in slack_text.nodes(block) if node.get("type") == "button")
+
+    def as_json(self):
+        author = {"user": BOT_USER, "bot_id": BOT, "app_id": APP, "team": TEAM}
+        optional = {"thread_ts": self.thread, "blocks": self.blocks}
+        present = {key: value for key, value in optional.items() if value}
+        return {"type": "message", "ts": self.ts, "text": self.text} | author | present
+
+
+class User(NamedTuple):
+    team: str
+    guest: bool = False
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    shared: bool
+    member: bool
+    private: bool
+    messages: dict = field(default_factory=dict)
+    """Everyone's messages by `ts`, as the API gives them."""
+
+    @property
+    def event(self):
+        return "message.groups" if self.private else "message.channels"
+
+
+class Workspace:
+    def __init__(self, manifest, socket_mode):
+        self.settings = manifest["settings"]
+        self.scopes = manifest["oauth_config"]["scopes"]["bot"]
+        self.socket_mode = socket_mode
+        self.users = {BOT_USER: User(TEAM)}
+        self.channels = {}
+        self.groups = {}
+        self.triggers = {}
+        self.versions = defaultdict(list)
+        self._serial = itertools.count(1)
+
+    def new_ts(self):
+        return f"{int(time.time())}.{next(self._serial):06}"
+
+    def new_id(self, prefix):
+        return f"{prefix}{next(self._serial):08}"
+
+    def publish(self, channel, message, *, doubled=False):
+        channel.messages[message["ts"]] = message
+        event = message | {"channel": channel.id, "event_ts": message["ts"]}
+        self._raise_message(channel, event, doubled)
+        if f"<@{BOT_USER}>" in message["text"]:
+            self._raise("app_mention", channel, event | {"type": "app_mention"}, doubled)
+
+    def edit(self, channel, message):
+        now = self.new_ts()
+        previous = channel.messages[message["ts"]]
+        channel.messages[message["ts"]] = edited = message | {"edited": {"user": BOT, "ts": now}}
+        event = {"type": "message", "subtype": "message_changed", "hidden": True, "channel": channel.id}
+        change = {"message": edited, "previous_message": previous, "ts": now, "event_ts": now}
+        self._raise_message(channel, event | change, doubled=False)
+
+    def _raise_message(self, channel, event, doubled):
+        kind = "group" if channel.private else "channel"
+        self._raise(channel.event, channel, {"channel_type": kind} | event, doubled)
+
+    def _raise(self, name, channel, event, doubled):
+        subscribed = name in self.settings["event_subscriptions"]["bot_events"]
+        if not (channel.member and subscribed and EVENT_SCOPES[name] in self.scopes):
+            return
+        installation = {"enterprise_id": None, "team_id": TEAM, "user_id": BOT_USER, "is_bot": True}
+        payload = {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "context_team_id": TEAM,
+            "api_app_id": APP,
+            "event": event,
+            "event_id": self.new_id("Ev"),
+            "event_time": int(time.time()),
+            "authorizations": [installation | {"is_enterprise_install": False}],
+            "is_ext_shared_channel": channel.shared,
+        }
+        self.socket_mode.raise_event(payload)
+        if doubled:
+            self.socket_mode.raise_event(payload, attempt=1)

@@ -1,0 +1,266 @@
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from tests.standins import slack_api, slack_socket
+from tests.standins.slack import MANIFEST, LocalSlack
+
+DIVIDER = {"type": "divider"}
+URL = "https://a.example/x"
+
+
+def plain(text):
+    return {"type": "plain_text", "text": text}
+
+
+def section(text, **options):
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text, **options}}
+
+
+def rich(*elements, kind="section"):
+    return {"type": "rich_text", "elements": [{"type": f"rich_text_{kind}", "elements": list(elements)}]}
+
+
+def actions(*extras):
+    buttons = [{"type": "button", "text": plain("Go"), "action_id": "go"} | extra for extra in extras]
+    return {"type": "actions", "elements": buttons}
+
+
+def layout(*children, fallback=()):
+    rows = [{"items": [{"block": child} for child in children]}]
+    return {"type": "layout", "label": "Sides", "rows": rows, "fallback": list(fallback)}
+
+
+def modal(title):
+    return {"type": "modal", "title": plain(title), "blocks": [section("detail")]}
+
+
+def client_of(slack):
+    client = AsyncWebClient(token=slack.bot_token, base_url=slack.api_url)
+    client.proxy = None
+    return client
+
+
+async def refusal(call):
+    with pytest.raises(SlackApiError) as caught:
+        await call
+    return caught.value.response
+
+
+@asynccontextmanager
+async def bolt(slack, *, failures=0):
+    """Run a Bolt app that yields the requests it hears, and fails on the first few."""
+    app = AsyncApp(client=client_of(slack), process_before_response=True)
+    heard = []
+
+    @app.event("message")
+    @app.event("app_mention")
+    @app.action("go")
+    async def hear(request, ack):
+        heard.append(request)
+        assert len(heard) > failures
+        await ack()
+
+    handler = AsyncSocketModeHandler(app, slack.app_token)
+    handler.client.proxy = None
+    try:
+        await handler.connect_async()
+        await slack.connected()
+        yield heard
+    finally:
+        await handler.close_async()
+
+
+def attempts(heard):
+    return [int(request.headers.get("x-slack-retry-num", ["0"])[0]) for request in heard]
+
+
+@pytest.fixture
+async def slack():
+    async with LocalSlack() as slack:
+        slack.add_user("UREPORTER")
+        slack.add_channel("COPS")
+        slack.add_channel("COTHER", member=False)
+        yield slack
+
+
+@pytest.fixture
+def client(slack):
+    return client_of(slack)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "reason"),
+    [
+        ([section("x" * 3001)], "over 3000"),
+        ([section("")], "must not be empty"),
+        ([{"type": "section"}], "lacks text|fields"),
+        ([{"type": "section", "fields": [plain("x" * 2001)]}], "over 2000"),
+        ([{"type": "header", "text": plain("x" * 151)}], "over 150"),
+        ([{"type": "context", "elements": [plain("x")] * 11}], "over 10"),
+        ([{"type": "banner"}], "has type banner"),
+        ([DIVIDER | {"colour": "red"}], "unknown key colour"),
+        ([DIVIDER | {"block_id": "a"}, layout(DIVIDER | {"block_id": "a"})], "block_id a is repeated"),
+        ([actions({}, {})], "action_id go is repeated"),
+        ([actions({"value": "x" * 2001})], "over 2000"),
+        ([actions({"confirm": {"text": plain("x" * 301)}})], "over 300"),
+        ([rich({"type": "text", "text": ""})], "must not be empty"),
+        ([rich({"type": "user", "user_id": "UREPORTER"}, kind="preformatted")], "has type user"),
+        ([rich({"type": "date", "timestamp": 1.5, "format": "{time}"})], "an integer"),
+        ([layout(*[DIVIDER] * 4)], "over 3"),
+        ([layout(DIVIDER, fallback=[actions({})])], "has type actions"),
+        ([layout(DIVIDER, fallback=[DIVIDER])] * 17, "51 blocks"),
+        ([layout(section("x" * 2300), fallback=[section("x" * 2300)])] * 3, "msg_blocks_too_long"),
+    ],
+)
+async def test_bad_blocks_are_refused(slack, client, blocks, reason):
+    response = await refusal(client.chat_postMessage(channel="COPS", text="x", blocks=blocks))
+    [violation] = slack.violations
+    assert response["error"] in violation
+    assert reason in violation
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "error"),
+    [
+        ("auth.test", {"token": "xoxb-wrong"}, "invalid_auth"),
+        ("apps.connections.open", {}, "not_allowed_token_type"),
+        ("reactions.add", {}, "unknown_method"),
+        ("chat.postMessage", {"channel": "CNONE", "text": "x"}, "channel_not_found"),
+        ("chat.postMessage", {"channel": "COTHER", "text": "x"}, "not_in_channel"),
+        ("chat.postMessage", {"channel": "COPS"}, "no_text"),
+        ("chat.update", {"channel": "COPS", "ts": "1.2", "text": "x"}, "message_not_found"),
+        ("users.info", {"user": "UNONE"}, "user_not_found"),
+        ("usergroups.users.list", {"usergroup": "SNONE"}, "no_such_subteam"),
+    ],
+)
+@pytest.mark.parametrize("body", ["json", "data", "params"])
+async def test_bad_calls_are_refused(client, method, arguments, error, body):
+    assert (await refusal(client.api_call(method, **{body: dict(arguments)})))["error"] == error
+
+
+async def test_the_manifest_decides_scopes_and_events():
+    manifest = json.loads(MANIFEST.read_text())
+    manifest["oauth_config"]["scopes"]["bot"].remove("users:read")
+    manifest["settings"]["event_subscriptions"]["bot_events"].remove("message.channels")
+    async with LocalSlack(manifest=manifest) as slack, bolt(slack) as heard:
+        slack.add_channel("COPS")
+        await slack.say("COPS", None, "<@BOT> down", bot_id="BALERTS")
+        await slack.acknowledged()
+        assert [request.body["event"]["type"] for request in heard] == ["app_mention"]
+        assert (await refusal(client_of(slack).users_info(user=slack.bot_user)))["error"] == "missing_scope"
+
+
+@pytest.mark.parametrize(
+    ("block", "pings"),
+    [
+        (section("<!channel> <@UREPORTER>", verbatim=True), ["@channel", "@UREPORTER"]),
+        (section("@here"), ["@here"]),
+        (section("@here &lt;!channel&gt;", verbatim=True), []),
+        (rich({"type": "text", "text": "<!channel>"}), []),
+        (layout(DIVIDER, fallback=[rich({"type": "broadcast", "range": "here"})]), ["@here"]),
+    ],
+)
+async def test_pings_are_recorded(slack, client, block, pings):
+    await client.chat_postMessage(channel="COPS", text="x", blocks=[block])
+    assert slack.pings == pings
+
+
+async def test_an_update_is_stricter_than_a_post(slack, client):
+    long = "x" * 4001
+    posted = await client.chat_postMessage(
+        channel="COPS", text=f"{URL} {long}", unfurl_links=False, unfurl_media=False
+    )
+    assert slack.fetched == []
+    target = {"channel": "COPS", "ts": posted["ts"]}
+    assert (await refusal(client.chat_update(**target, text=long)))["error"] == "msg_too_long"
+    await client.chat_update(**target, text="x", blocks=[rich({"type": "text", "text": URL})])
+    assert slack.fetched == [URL]
+
+
+async def test_rate_limits(client):
+    for _ in range(10):
+        ts = (await client.chat_postMessage(channel="COPS", text="x"))["ts"]
+    response = await refusal(client.chat_postMessage(channel="COPS", text="x"))
+    assert (response.status_code, response.headers["Retry-After"]) == (429, "1")
+    for _ in range(50):
+        await client.chat_update(channel="COPS", ts=ts, text="y")
+    assert (await refusal(client.chat_update(channel="COPS", ts=ts, text="y"))).status_code == 429
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "posts"),
+    [
+        ({}, 429, 1),
+        ({"status": 500}, 500, 1),
+        ({"error": "is_archived"}, 200, 1),
+        ({"after_effect": True}, 500, 2),
+    ],
+)
+async def test_faults(slack, client, fault, status, posts):
+    ts = await slack.say("COPS", "UREPORTER", "down")
+    slack.fail("chat.postMessage", **fault)
+    post = {"channel": "COPS", "thread_ts": ts, "text": "x"}
+    assert (await refusal(client.chat_postMessage(**post))).status_code == status
+    await client.chat_postMessage(**post)
+    assert len(slack.thread("COPS", ts)) == posts
+
+
+async def test_threads_are_paged_and_take_files(slack, client):
+    ts = await slack.say("COPS", "UREPORTER", "down")
+    replies = [await slack.say("COPS", "UREPORTER", "more", thread=ts) for _ in range(20)]
+    pages = [page["messages"] async for page in await client.conversations_replies(channel="COPS", ts=ts)]
+    assert [message["ts"] for message in pages[0] + pages[1]] == [ts, *replies]
+    await client.files_upload_v2(channel="COPS", thread_ts=ts, filename="log.txt", content="né")
+    assert slack.files == [("COPS", ts, "log.txt", "né")]
+
+
+async def test_a_mention_arrives_encoded_as_two_events(slack):
+    async with bolt(slack) as heard:
+        await slack.say("COPS", "UREPORTER", f"<@BOT> a<b & {URL}. On gpu.example", doubled=True)
+        await slack.acknowledged()
+    assert sorted(attempts(heard)) == [0, 0, 1, 1]
+    assert len({request.body["event_id"] for request in heard}) == 2
+    assert {request.body["event"]["text"] for request in heard} == {
+        f"<@{slack.bot_user}> a&lt;b &amp; <{URL}>. On <http://gpu.example|gpu.example>"
+    }
+
+
+async def test_events_are_retried_after_an_outage_and_a_missed_deadline(slack, monkeypatch):
+    monkeypatch.setattr(slack_socket, "ACK_DEADLINE", 0.5)
+    await slack.say("COPS", "UREPORTER", "before the bot starts")
+    async with bolt(slack, failures=1) as heard:
+        await slack.acknowledged()
+        assert attempts(heard) == [1, 2]
+        await slack.disconnect()
+        ts = await slack.say("COPS", "UREPORTER", "while it reconnects")
+        await slack.acknowledged()
+    assert heard[-1].body["event"]["ts"] == ts
+
+
+async def test_a_stale_click_opens_one_modal_in_time(slack, client, monkeypatch):
+    async with bolt(slack) as heard:
+        ts = await slack.say("COPS", "UREPORTER", "down")
+        blocks = [layout(section("*For* <@UREPORTER>"), fallback=[section("a &lt; b")]), actions({})]
+        await client.chat_postMessage(channel="COPS", thread_ts=ts, text="x", blocks=blocks)
+        message = await slack.reply("COPS", ts, "For")
+        assert (message.words, message.phone_words) == ("For @UREPORTER\nGo", "a < b\nGo")
+        await client.chat_update(channel="COPS", ts=message.ts, text="done")
+        assert [version.buttons for version in slack.history(message)] == [["Go"], []]
+        await slack.acknowledged()
+        await asyncio.gather(*(slack.click(message, "Go", "UREPORTER") for _ in range(2)))
+    first, second = (request.body["trigger_id"] for request in heard[-2:])
+    await refusal(client.views_open(trigger_id=first, view=modal("x" * 25)))
+    await client.views_open(trigger_id=first, view=modal("Evidence"))
+    await refusal(client.views_open(trigger_id=first, view=modal("Evidence")))
+    monkeypatch.setattr(slack_api, "TRIGGER_SECONDS", 0)
+    await refusal(client.views_open(trigger_id=second, view=modal("Evidence")))
+    assert slack.modals == [("UREPORTER", "Evidence", "detail")]
+    errors = [violation.split()[1].rstrip(";") for violation in slack.violations]
+    assert errors == ["invalid_arguments", "exchanged_trigger_id", "expired_trigger_id"]
