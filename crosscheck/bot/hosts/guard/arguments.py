@@ -1,0 +1,145 @@
+"""Judges one program's arguments by its rule, and puts them in the form in which they will run."""
+
+import posixpath
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from crosscheck.bot.errors import Refused
+from crosscheck.bot.hosts.guard.options import Option, is_option, take_option
+from crosscheck.bot.hosts.guard.places import Folders, screen
+from crosscheck.bot.hosts.guard.rules import Rule
+from crosscheck.bot.hosts.guard.words import Word
+
+_END_OF_OPTIONS = Word.quoted("--")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    words: list[Word]
+    paths: list[str]
+
+
+def judge_arguments(label: str, rule: Rule, words: Sequence[Word], cwd: Folders, base: str = "") -> Arguments:
+    """`base` is the folder that an earlier option, such as git's `-C`, has moved to."""
+    forced = [Word.quoted(text) for text in rule.forced]
+    if tuple(word.text for word in words[: len(forced)]) == rule.forced:
+        words = words[len(forced) :]
+    rest = deque(words)
+    options, operands, as_written = _scan(label, rule, rest)
+    given = {name for option in options for name in option.names}
+    for group in rule.needs:
+        if given.isdisjoint(group):
+            raise Refused(f"`{label}` needs {' or '.join(group)} in a read. {rule.advice}".strip())
+    base, paths = _option_paths(rule, options, cwd, base)
+
+    if rest:
+        name = rest.popleft().text
+        if name not in rule.subcommands or (rule.subcommand_first and options):
+            raise _unlisted_verb(label, rule, name, rule.subcommands)
+        inner = judge_arguments(f"{label} {name}", rule.subcommands[name], list(rest), cwd, base)
+        return Arguments([*forced, *as_written, Word.quoted(name), *inner.words], paths + inner.paths)
+
+    lead = _leading(label, rule, operands, given)
+    targets = [word for word in operands[lead:] if word is not _END_OF_OPTIONS]
+    _check_operands(label, rule, targets, lead)
+    if rule.operands in ("none", "text"):
+        return Arguments(forced + as_written, paths)
+
+    operands = [word.as_text() for word in operands[:lead]] + [word.as_path() for word in operands[lead:]]
+    opened, skips = _operand_paths(rule, targets, given, cwd, base)
+    if rule.style != "bundled":
+        return Arguments(forced + as_written, paths + opened)
+    # Options go first, since a BSD program takes a late one for a file. Skips follow: the last match wins.
+    kept = [word for option in options if option.words[0].text not in skips for word in option.words]
+    return Arguments([*forced, *kept, *map(Word.quoted, skips), *operands], paths + opened)
+
+
+def _scan(label: str, rule: Rule, rest: deque[Word]) -> tuple[list[Option], list[Word], list[Word]]:
+    """Options, operands, and both in their written order. It stops at a subcommand, which stays in `rest`."""
+    options: list[Option] = []
+    operands: list[Word] = []
+    as_written: list[Word] = []
+    takes_paths = rule.operands in ("names", "contents")
+    ended = False
+    while rest:
+        if rest[0].text == "--" and takes_paths and rule.style == "bundled" and not ended:
+            rest.popleft()
+            operands.append(_END_OF_OPTIONS)
+            ended = True
+        elif not ended and is_option(rule, rest[0].text):
+            options.append(take_option(label, rule, rest))
+            as_written += options[-1].words
+        elif rule.subcommands:
+            break
+        else:
+            operands.append(rest.popleft())
+            is_path = takes_paths and rule.style != "bundled"
+            as_written.append(operands[-1].as_path() if is_path else operands[-1].as_text())
+    return options, operands, as_written
+
+
+def _leading(label: str, rule: Rule, operands: list[Word], given: set[str]) -> int:
+    """Checks the verb or script that comes first, and says how many operands that uses up."""
+    count = 2 if operands and operands[0] is _END_OF_OPTIONS else 1
+    if len(operands) < count:
+        return 0
+    first = operands[count - 1].text
+    if rule.verbs:
+        if first not in rule.verbs:
+            raise _unlisted_verb(label, rule, first, rule.verbs)
+        return count
+    if rule.script and given.isdisjoint(rule.script_options):
+        if not rule.script.fullmatch(first):
+            raise Refused(f"`{label}` cannot run the script `{first}` in a read. {rule.advice}".strip())
+        return count
+    return 0
+
+
+def _check_operands(label: str, rule: Rule, targets: list[Word], lead: int) -> None:
+    takes_paths = rule.operands in ("names", "contents")
+    most = 0 if rule.operands == "none" else rule.max_operands
+    advice = rule.advice or "Leave it out."
+    if len(targets) + lead < rule.min_operands:
+        raise Refused(f"`{label}` needs an operand in a read. {rule.advice}".strip())
+    for count, word in enumerate(targets, start=1):
+        unfit = rule.operand_pattern and not rule.operand_pattern.fullmatch(word.text)
+        if unfit or (most is not None and count > most):
+            raise Refused(f"`{label}` cannot take the operand `{word.text}` in a read. {advice}")
+        if takes_paths and word.is_glob and most is not None:
+            raise Refused(f"The glob `{word.text}` could give `{label}` too many operands. Name the path.")
+        # `tail +1f` and `lsof +r` are options.
+        if takes_paths and word.text != "-" and word.text.startswith(("-", "+")):
+            raise Refused(f"`{label}` could take `{word.text}` for an option. If it is a path, put ./ first.")
+
+
+def _option_paths(rule: Rule, options: list[Option], cwd: Folders, base: str) -> tuple[str, list[str]]:
+    paths = []
+    for option in options:
+        path = posixpath.join(base, option.value or "")
+        if option.names[-1] in rule.chdir:
+            base = path
+            paths.append(path)
+        elif option.names[-1] in rule.files:
+            screen(path, cwd)
+            paths.append(path)
+    return base, [*paths, base or "."] if rule.opens_cwd == "always" and not paths else paths
+
+
+def _operand_paths(
+    rule: Rule, targets: list[Word], given: set[str], cwd: Folders, base: str
+) -> tuple[list[str], list[str]]:
+    """The paths that the operands open, and the options that keep the program off secrets within them."""
+    descends = rule.descends if isinstance(rule.descends, bool) else not given.isdisjoint(rule.descends)
+    texts = [word.as_path().text for word in targets]
+    if not texts and rule.opens_cwd == "by default" and (descends or rule.operands == "names"):
+        texts = ["."]
+    if rule.operands == "names":
+        return [posixpath.join(base, text) for text in texts], []
+    paths = [posixpath.join(base, text) for text in texts if text != "-"]
+    return paths, sorted({skip for path in paths for skip in screen(path, cwd, descends, rule.skip)})
+
+
+def _unlisted_verb(label: str, rule: Rule, name: str, allowed: Iterable[str]) -> Refused:
+    remedy = rule.instead.get(name, f"Put one of these after `{label}`: {' '.join(allowed)}")
+    return Refused(f"`{label} {name}` is not allowed in a read. {remedy}")

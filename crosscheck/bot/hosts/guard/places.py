@@ -1,0 +1,116 @@
+"""Keeps reads away from secrets and special files, going by the text of a path alone."""
+
+import posixpath
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from crosscheck.bot.errors import Refused
+from crosscheck.bot.hosts.guard.rules import rules
+from crosscheck.bot.hosts.guard.words import WILDCARD
+
+Folders = frozenset[str]
+"""Every folder that a command might run in, since a `cd` before it may have failed."""
+
+
+def resolve(path: str, cwd: Folders) -> Folders:
+    joined = (posixpath.join(folder, path) for folder in cwd)
+    return frozenset(posixpath.normpath("/" + path.lstrip("/")) for path in joined)
+
+
+def refuse_climbing_glob(path: str) -> None:
+    if any(part.startswith(".") and part != ".." and fnmatchcase("..", part) for part in path.split("/")):
+        raise Refused(f"The glob `{path}` could match `..`. Use `ls -A`, or name the files.")
+
+
+def screen(path: str, cwd: Folders, descends: bool = False, skip: tuple[str, str] | None = None) -> set[str]:
+    """Refuses to let `path` be read, or gives the options, made from `skip`, that make reading it safe."""
+    # git names a committed file as REVISION:PATH.
+    candidates = resolve(path, cwd) | (resolve(path.partition(":")[2], cwd) if ":" in path else set())
+    skips: set[str] = set()
+    for candidate in sorted(candidates):
+        parts = _parts(candidate)
+        _refuse_special(path, parts, descends)
+        skips |= _avoid_secrets(path, parts, descends, skip)
+    return skips
+
+
+def _refuse_special(path: str, parts: list[str], descends: bool) -> None:
+    places = rules().places
+    if _surely_within(parts, places.ordinary):
+        return
+    for place in places.special:
+        depth = len(parts) - len(_parts(place))
+        reaches = depth == 0 or (place.endswith("/") if depth > 0 else descends)
+        if reaches and _on_one_branch(parts, place):
+            raise Refused(
+                f"`{path}` could reach {place}, which may never end, lose what is read or lead elsewhere. "
+                "Name an ordinary file or a narrower folder. For kernel messages use `dmesg`."
+            )
+
+
+def _avoid_secrets(path: str, parts: list[str], descends: bool, skip: tuple[str, str] | None) -> set[str]:
+    places = rules().places
+    anchored = [place.replace("~", home) for place in places.secret_paths for home in places.homes]
+    near = [place for place in anchored if _on_one_branch(parts, place)]
+    below = [place for place in near if len(_parts(place)) > len(parts)]
+    last = parts[-1] if parts else ""
+    named = [name for name in places.secret_files if fnmatchcase(last, name)]
+    globbed = [name for name in places.secret_files if _could_match(last, name)]
+    if _surely_within(parts, places.keyless):
+        globbed = []
+
+    reached = [place for place in near if place not in below] + named
+    reached += [name for name in places.secret_folders if any(_could_match(part, name) for part in parts)]
+    if skip is None:
+        reached += globbed + (below if descends else [])
+    if reached:
+        raise Refused(
+            f"`{path}` could reach keys, passwords or credentials ({reached[0]}). "
+            "Name other files, or narrow the glob or folder. `ls -l` and `stat` work on any path."
+        )
+    if skip is None:
+        return set()
+    skip_file, skip_folder = skip
+    if not descends:
+        return {skip_file + name for name in globbed}
+    inside = [posixpath.basename(place) for place in below]
+    skips = {skip_file + name for name in (*places.secret_files, *inside)}
+    return skips | {skip_folder + name for name in (*places.secret_folders, *inside)}
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
+
+
+def _on_one_branch(parts: list[str], place: str) -> bool:
+    """Whether the path could be the place, lie inside it or hold it."""
+    return all(map(_could_match, parts, _parts(place)))
+
+
+def _surely_within(parts: list[str], places: Iterable[str]) -> bool:
+    return any(
+        len(parts) >= len(place) and all(map(fnmatchcase, parts, place)) for place in map(_parts, places)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _could_match(glob: str, pattern: str) -> bool:
+    """Whether some name matches both. A class counts as any character, as its range depends on the locale."""
+    if not WILDCARD.search(glob):
+        return fnmatchcase(glob, pattern)
+    if pattern.startswith(".") and not glob.startswith("."):
+        return False
+    left = WILDCARD.sub(lambda wildcard: "*" if wildcard[0] == "*" else "?", glob)
+    pending, seen = [(0, 0)], set()
+    while pending:
+        i, j = state = pending.pop()
+        if state in seen or i > len(left) or j > len(pattern):
+            continue
+        seen.add(state)
+        ours, theirs = left[i : i + 1], pattern[j : j + 1]
+        if "*" in (ours, theirs):
+            pending += [(i + 1, j), (i, j + 1)]
+        elif ours in ("?", theirs):
+            pending.append((i + 1, j + 1))
+    return (len(left), len(pattern)) in seen

@@ -1,0 +1,55 @@
+"""One literal word, and the two ways to write it back: quoted whole, or with its wildcards live."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from crosscheck.bot.errors import Refused
+from crosscheck.bot.shell import Piece
+
+WILDCARD = re.compile(r"(\*|\?|\[!?[A-Za-z0-9_.-]+\])")
+
+_GLOB_CHARACTER = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True)
+class Word:
+    pieces: tuple[Piece, ...]
+
+    @classmethod
+    def quoted(cls, text: str) -> Self:
+        return cls((Piece(text, quoted=True),))
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @property
+    def is_glob(self) -> bool:
+        return any(_GLOB_CHARACTER.search(piece.text) for piece in self.pieces if not piece.quoted)
+
+    @property
+    def shell(self) -> str:
+        if not self.is_glob:
+            return _quote(self.text)
+        parts = filter(None, WILDCARD.split(self.text))
+        return "".join(part if WILDCARD.fullmatch(part) else _quote(part) for part in parts)
+
+    def as_text(self) -> "Word":
+        """This word where it is not a path, so that `grep [p]ython` does not depend on what files exist."""
+        return Word.quoted(self.text)
+
+    def as_path(self) -> "Word":
+        """This word where it is a path. A glob is anchored, so that no file name can become an option."""
+        if not self.is_glob:
+            return self
+        inert = [piece.text if piece.quoted else WILDCARD.sub("", piece.text) for piece in self.pieces]
+        if _GLOB_CHARACTER.search("".join(inert)):
+            raise Refused(
+                f"The glob `{self.text}` is too intricate. Use only unquoted *, ?, [a-z] and [!a-z]."
+            )
+        return self if re.match(r"[\w/.]", self.text) else Word((Piece("./", quoted=True), *self.pieces))
+
+
+def _quote(text: str) -> str:
+    return "'" + text.replace("'", "'\"'\"'") + "'"
