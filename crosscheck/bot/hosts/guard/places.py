@@ -89,9 +89,7 @@ def _on_one_branch(parts: list[str], place: str) -> bool:
 
 
 def _surely_within(parts: list[str], places: Iterable[str]) -> bool:
-    return any(
-        len(parts) >= len(place) and all(map(fnmatchcase, parts, place)) for place in map(_parts, places)
-    )
+    return any(len(parts) >= len(place) and all(map(fnmatchcase, parts, place)) for place in map(_parts, places))
 
 
 @lru_cache(maxsize=4096)

@@ -69,9 +69,7 @@ def _rule(name: str) -> Rule:
     if name in known.programs:
         return known.programs[name]
     if "/" in name:
-        raise Refused(
-            f"`{name}` is given by path, so it could be any program. Use a bare name, such as `ls`."
-        )
+        raise Refused(f"`{name}` is given by path, so it could be any program. Use a bare name, such as `ls`.")
     remedy = known.instead.get(name, f"Allowed programs: {' '.join(sorted(known.programs))}")
     raise Refused(f"`{name}` is not allowed in a read. {remedy}")
 
@@ -90,6 +88,4 @@ def _after(program: Program, cwd: Folders, *, piped: bool) -> Folders:
 
 def _refuse_long(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
-        raise Refused(
-            f"The command is over {MAX_CHARACTERS} characters once quoted. Split it into several reads."
-        )
+        raise Refused(f"The command is over {MAX_CHARACTERS} characters once quoted. Split it into several reads.")

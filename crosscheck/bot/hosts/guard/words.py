@@ -45,9 +45,7 @@ class Word:
             return self
         inert = [piece.text if piece.quoted else WILDCARD.sub("", piece.text) for piece in self.pieces]
         if _GLOB_CHARACTER.search("".join(inert)):
-            raise Refused(
-                f"The glob `{self.text}` is too intricate. Use only unquoted *, ?, [a-z] and [!a-z]."
-            )
+            raise Refused(f"The glob `{self.text}` is too intricate. Use only unquoted *, ?, [a-z] and [!a-z].")
         return self if re.match(r"[\w/.]", self.text) else Word((Piece("./", quoted=True), *self.pieces))
 
 

@@ -1,0 +1,150 @@
+"""A check: one probe, and what code should find in its result when all is well."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.hosts import guard
+from crosscheck.bot.hosts.host import Output
+from crosscheck.bot.records import Record
+from crosscheck.bot.services.engines import ENGINES
+from crosscheck.bot.services.instance import Instance
+
+REQUEST_SECONDS = 120
+_DEFAULT_TOKENS = 1024
+_LIMITS = {"max_tokens": 4096, "max_completion_tokens": 4096, "n_predict": 4096, "n": 1, "best_of": 1}
+
+Verdict = Literal["passed", "failed", "inconclusive"]
+
+
+class Request(Record):
+    path: str
+    """Such as /v1/chat/completions or /metrics."""
+    body: dict[str, JsonValue] | None = None
+    """JSON to POST. Leave it out for a GET."""
+
+    @model_validator(mode="after")
+    def _is_harmless(self) -> Self:
+        method, routes = ("GET", ENGINES.get_routes) if self.body is None else ("POST", ENGINES.post_routes)
+        if self.path not in routes:
+            raise ValueError(f"{method} is allowed only on {', '.join(routes)}")
+        for key, value in _fields(self.body):
+            if key.split("_")[-1] == "url" and isinstance(value, str) and not value.startswith("data:"):
+                raise ValueError(f"`{key}` would make the service fetch something; use a data: URL")
+        for key, most in _LIMITS.items():
+            value = (self.body or {}).get(key, most)
+            if not isinstance(value, int) or not 0 < value <= most:
+                raise ValueError(f"`{key}` must be from 1 to {most}, to keep the request small")
+        return self
+
+
+class Expectation(Record):
+    field: str = ""
+    """A dotted path into a JSON result, such as choices.0.message.content. Empty means the whole text."""
+    test: Literal["contains", "lacks", "equals", "present"]
+    value: str = ""
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if self.test in ("contains", "lacks") and not self.value:
+            raise ValueError(f"`{self.test}` needs a value")
+        return self
+
+    def __str__(self) -> str:
+        subject = self.field or "the result"
+        return f"{subject} is present" if self.test == "present" else f"{subject} {self.test} {self.value}"
+
+    def holds(self, text: str) -> bool:
+        found = _field(text, self.field) if self.field else text.strip()
+        shown = found if isinstance(found, str) else "" if found is None else json.dumps(found, ensure_ascii=False)
+        match self.test:
+            case "contains":
+                return self.value in shown
+            case "lacks":
+                return self.value not in shown
+            case "equals":
+                return self.value == shown
+            case "present":
+                return found not in (None, "", [], {})
+
+
+class Check(Record):
+    """One request or read. It passes if it succeeds and every expectation holds."""
+
+    request: Request | None = None
+    read: str | None = None
+    """A shell command, in place of a request."""
+    expect: tuple[Expectation, ...] = Field(default=(), max_length=8)
+    """What a healthy service gives."""
+
+    @model_validator(mode="after")
+    def _has_one_probe(self) -> Self:
+        if (self.request is None) == (self.read is None):
+            raise ValueError("give exactly one of `request` and `read`")
+        return self
+
+    @property
+    def probe(self) -> str:
+        if not self.request:
+            return self.read or ""
+        if self.request.body is None:
+            return f"GET {self.request.path}"
+        return f"POST {self.request.path} {json.dumps(self.request.body, ensure_ascii=False)}"
+
+    def vet(self, instance: Instance) -> None:
+        """Raise Refused now if running it there later would."""
+        if self.request:
+            instance.url(self.request.path)
+        else:
+            guard.judge(self.probe)
+
+
+class Judgement(Record):
+    verdict: Verdict
+    unmet: tuple[str, ...] = ()
+    answered: bool = True
+    """False if the service gave no answer at all, as when it is down or hung."""
+
+    def __str__(self) -> str:
+        return f"{self.verdict}: {'; '.join(self.unmet)}" if self.unmet else self.verdict
+
+
+async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, Judgement]:
+    if request := check.request:
+        body = request.body
+        if body is not None and "max_completion_tokens" not in body:
+            body = {"max_tokens": _DEFAULT_TOKENS} | body
+        output = await instance.request(request.path, body, timeout=REQUEST_SECONDS)
+        if output.status is None or output.status >= 300:
+            answered = output.status not in (None, 502, 503, 504)
+            return output, Judgement(verdict="failed", unmet=(output.ending,), answered=answered)
+    else:
+        output = await fleet.read(instance.host.name, check.probe)
+        # Exit status 1 with nothing printed is how grep and its like report no match.
+        if output.status != 0 and not (output.status == 1 and output.text.strip() in ("", "0")):
+            return output, Judgement(verdict="inconclusive", unmet=(output.ending,))
+    unmet = tuple(f"expected {each}" for each in check.expect if not each.holds(output.text))
+    return output, Judgement(verdict="failed" if unmet else "passed", unmet=unmet)
+
+
+def _field(text: str, path: str) -> object:
+    try:
+        found = json.loads(text)
+        for step in re.findall(r"[^.\[\]]+", path):
+            found = found[int(step) if isinstance(found, list) else step]
+    except (ValueError, LookupError, TypeError):
+        return None
+    return found
+
+
+def _fields(value: JsonValue) -> Iterator[tuple[str, JsonValue]]:
+    if isinstance(value, dict):
+        yield from value.items()
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _fields(inner)

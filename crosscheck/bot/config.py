@@ -1,0 +1,184 @@
+"""`crosscheck.toml` and the secrets beside it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from crosscheck.bot.errors import BadConfig
+from crosscheck.bot.records import Record, faults
+
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value := value.strip()):
+            raise ValueError(advice)
+        return value
+
+    return AfterValidator(check)
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
+        raise ValueError("should look like http://127.0.0.1:30000")
+    return url.rstrip("/")
+
+
+Name = Annotated[str, _matching(r"\w[\w.-]*", "a name may hold letters, digits, '.', '_' and '-'")]
+Url = Annotated[str, AfterValidator(_address)]
+HostPath = Annotated[str, _matching(r"/.+", "should be an absolute path on the host")]
+Shell = Annotated[str, _matching(r"(?s).+", "should be a shell command")]
+LocalPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Role = Literal["sort", "brief", "solo", "debater_a", "debater_b", "judge", "compare"]
+
+
+class Host(Record):
+    ssh: Annotated[str, _matching(r"(\S+@)?[^\s@:]+(:\d{1,5})?", "should be [USER@]HOST[:PORT] or an alias")]
+
+
+class Script(Record):
+    path: HostPath
+    """The launch script, which holds the engine's flags."""
+    start: Shell
+    stop: Shell
+    pid: Shell
+    """Prints the server's process id."""
+
+
+class Service(Record):
+    hosts: tuple[Name, ...] = Field(min_length=1)
+    unit: Annotated[str, _matching(r"\w[\w.@:\\-]*", "should be the name of a systemd unit")] | None = None
+    script: Script | None = None
+    compose: Mapping[str, object] | None = None
+    log: HostPath | None = None
+    """The file that the server logs to. Without it, a unit's journal is read."""
+    url: Url | None = None
+    """As the host itself sees it."""
+    ready_timeout: int = Field(default=1200, gt=0)
+    approvals: int = Field(default=1, ge=1)
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if self.compose is not None:
+            raise ValueError("this version cannot run `compose` services; use `unit` or `script`")
+        if (self.unit is None) == (self.script is None):
+            raise ValueError("give exactly one of `unit` and `script`")
+        return self
+
+
+class Slack(Record):
+    channels: tuple[Annotated[str, _matching(r"[CG][A-Z0-9]+", "use the channel's id, like C0123456789")], ...]
+    approvers: tuple[
+        Annotated[str, _matching(r"[UWS][A-Z0-9]+", "use the id of a user (U…) or user group (S…)")], ...
+    ] = ()
+    api_url: Url = "https://slack.com/api"
+
+
+class Model(Record):
+    model: str = "claude-opus-5-5"
+    effort: Literal["low", "medium", "high", "xhigh", "max"] = "medium"
+
+
+class Price(Record):
+    """Dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float = Field(ge=0)
+    cache_write: float = Field(ge=0)
+
+
+class Budget(Record):
+    """What one session may use, and what all sessions together may spend in a UTC day."""
+
+    dollars: float = Field(default=10, gt=0)
+    turns: int = Field(default=200, gt=0)
+    minutes: float = Field(default=30, gt=0)
+    daily_dollars: float = Field(default=100, gt=0)
+
+
+_DEFAULT_MODELS: Mapping[Role, Model] = {
+    "sort": Model(model="claude-haiku-5-5", effort="low"),
+    "brief": Model(effort="low"),
+    "compare": Model(effort="low"),
+}
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "crosscheck"
+
+
+class Config(Record):
+    state_dir: LocalPath = Field(default_factory=_default_state_dir)
+    redis_url: Annotated[str, _matching(r"(rediss?|unix)://.+", "should look like redis://db:6379/0")] | None = None
+    ssh_config: LocalPath | None = None
+    hosts: Mapping[Name, Host] = {}
+    services: Mapping[Name, Service] = {}
+    slack: Slack | None = None
+    models: Mapping[Role, Model] = {}
+    prices: Mapping[str, Price] = {}
+    budget: Budget = Budget()
+
+    @model_validator(mode="after")
+    def _names_known_hosts(self) -> Self:
+        for name, service in self.services.items():
+            for host in service.hosts:
+                if host not in self.hosts:
+                    raise ValueError(f"services.{name}.hosts: there is no [hosts.{host}]")
+            if len(set(service.hosts)) < len(service.hosts):
+                raise ValueError(f"services.{name}.hosts: a host is listed twice")
+        return self
+
+    def model_for(self, role: Role) -> Model:
+        chosen = self.models.get(role, Model()).model_dump(exclude_unset=True)
+        return _DEFAULT_MODELS.get(role, Model()).model_copy(update=chosen)
+
+
+def load(path: Path) -> Config:
+    """Read a config file. Relative paths in it start from its own folder."""
+    try:
+        config = Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        raise BadConfig(
+            f"There is no config at {path}. Write one, or name it with --config or CROSSCHECK_CONFIG."
+        ) from None
+    except OSError as error:
+        raise BadConfig(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadConfig(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadConfig(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise BadConfig("\n  ".join([f"Correct these in {path}:", *faults(error)])) from None
+    folder = path.absolute().parent
+    ssh_config = config.ssh_config and folder / config.ssh_config
+    if ssh_config and not ssh_config.is_file():
+        raise BadConfig(f"Correct ssh_config in {path}: there is no file at {ssh_config}.")
+    return config.model_copy(update={"state_dir": folder / config.state_dir, "ssh_config": ssh_config})
+
+
+class Secrets:
+    """The environment, and under it the `.env` files of the given folders, first one first."""
+
+    def __init__(self, *folders: Path) -> None:
+        files = [dotenv_values(folder / ".env", encoding="utf-8-sig") for folder in reversed(folders)]
+        sources: list[Mapping[str, str | None]] = [*files, os.environ]
+        self._values = {name: value for source in sources for name, value in source.items() if value}
+
+    def get(self, name: str) -> str | None:
+        return self._values.get(name, "").strip() or None
+
+    def require(self, name: str) -> str:
+        value = self.get(name)
+        if value is None:
+            raise BadConfig(f"{name} is not set. Put it in the environment or in .env.")
+        if not (value.isascii() and value.isprintable()):
+            raise BadConfig(f"{name} holds a character that no token has. Copy it again.")
+        return value

@@ -1,0 +1,94 @@
+"""The configured hosts and the services on them."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable
+
+from crosscheck.bot.config import Config
+from crosscheck.bot.errors import Problem, Refused
+from crosscheck.bot.hosts import guard
+from crosscheck.bot.hosts.host import Host, Output
+from crosscheck.bot.hosts.ssh import Connection, Unreachable
+from crosscheck.bot.masking import Masker
+from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.tasks import together
+
+_HANDSHAKES = 8  # By default sshd drops connections once ten are logging in, and a jump host sees them all.
+
+
+class Fleet:
+    def __init__(self, config: Config) -> None:
+        self.masker = Masker()
+        handshakes = asyncio.Semaphore(_HANDSHAKES)
+        self.hosts = {
+            name: Host(name, Connection(name, host.ssh, config.ssh_config, handshakes), self.masker)
+            for name, host in config.hosts.items()
+        }
+        self.services = {
+            name: [Instance(name, service, self.hosts[host]) for host in service.hosts]
+            for name, service in config.services.items()
+        }
+        self._known: set[str] = set()
+
+    async def aclose(self) -> None:
+        await together(host.connection.close() for host in self.hosts.values())
+
+    def instances(self, service: str) -> list[Instance]:
+        if service not in self.services:
+            raise Refused(f"There is no service {service!r}. The config has: {', '.join(self.services)}.")
+        return self.services[service]
+
+    def named_in(self, text: str) -> list[str]:
+        """The services that a message names, or else those on the hosts that it names."""
+
+        def mentions(name: str) -> bool:
+            return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text, re.IGNORECASE))
+
+        by_name = [name for name in self.services if mentions(name)]
+        by_host = [name for name, each in self.services.items() if any(mentions(i.host.name) for i in each)]
+        return by_name or by_host
+
+    async def instance(self, service: str, host: str | None = None) -> Instance:
+        """The service on this host, or on its first."""
+        for instance in self.instances(service):
+            if host in (None, instance.host.name):
+                await self.learn_secrets(instance.host.name)
+                return instance
+        raise Refused(f"{service} does not run on {host!r}.")
+
+    async def read(self, host: str, command: str) -> Output:
+        """Run someone else's command, if the guard allows it."""
+        if host not in self.hosts:
+            raise Refused(f"There is no host {host!r}. The config has: {', '.join(self.hosts)}.")
+        read = guard.judge(command)
+        await self.learn_secrets(host)
+        return await self.hosts[host].read(read.shell, shown_as=command)
+
+    async def greet(self, services: Iterable[str]) -> list[str]:
+        """Connect to these services' hosts and learn their secrets, in case a report holds one. Gives what failed."""
+
+        async def greet(host: str) -> str:
+            try:
+                await self.learn_secrets(host)
+            except Unreachable as why:
+                return str(why)
+            return ""
+
+        hosts = {instance.host.name for service in services for instance in self.instances(service)}
+        return list(filter(None, await together(map(greet, hosts))))
+
+    async def learn_secrets(self, host: str, *, afresh: bool = False) -> None:
+        """Teach the masker the secrets of every service on a host, before anything from there is shown."""
+        if afresh or host not in self._known:
+            there = [i for instances in self.services.values() for i in instances if i.host.name == host]
+            await together(_if_possible(look) for i in there for look in (i.status, i.launch))
+            self._known.add(host)
+
+
+async def _if_possible(look: Callable[[], Awaitable[object]]) -> None:
+    try:
+        await look()
+    except Unreachable:
+        raise
+    except Problem:
+        pass  # A service that is missing or oddly launched is no reason to stop reading its host.

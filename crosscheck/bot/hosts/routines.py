@@ -1,0 +1,44 @@
+"""What crosses SSH: a fixed POSIX script and its arguments, both fed to `sh` on standard input.
+
+The login shell sees only the word `sh`, so a command means the same under any of them, and arguments
+never show in the host's process list.
+"""
+
+import shlex
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Self
+
+START_MARK = b"\036crosscheck\036"
+"""Printed first, to set our output apart from whatever the login printed."""
+
+
+@dataclass(frozen=True)
+class Routine:
+    body: str
+
+    @classmethod
+    def load(cls, package: str, name: str) -> Self:
+        return cls(files(package).joinpath(name).read_text(encoding="utf-8"))
+
+    def script(self, *arguments: str) -> bytes:
+        return f"set -- {shlex.join(arguments)}{self._tail}".encode(errors="surrogateescape")
+
+    def arguments(self, script: bytes) -> list[str] | None:
+        """The arguments that this routine was called with, or None if the script is anything else."""
+        head = script.decode(errors="surrogateescape").removesuffix(self._tail)
+        try:
+            arguments = shlex.split(head)[2:] if len(head) < len(script) else []
+        except ValueError:
+            return None
+        return arguments if self.script(*arguments) == script else None
+
+    @property
+    def _tail(self) -> str:
+        # Within braces nothing runs until all has arrived, so a dropped connection cannot cut it short.
+        return f"\n{{\nexec </dev/null 2>&1\nprintf '\\036crosscheck\\036'\n{self.body}exit\n}}\n"
+
+
+READ = Routine.load(__package__, "read.sh")
+FETCH = Routine.load(__package__, "fetch.sh")
+PROCESS = Routine.load(__package__, "process.sh")

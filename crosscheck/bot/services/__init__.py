@@ -1,0 +1,1 @@
+"""Services: how each kind is launched, watched and restarted, and how its flags are edited."""

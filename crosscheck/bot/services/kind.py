@@ -1,0 +1,51 @@
+"""The small interface behind which the kinds of service differ."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from crosscheck.bot.hosts.host import File, Host
+from crosscheck.bot.services.flags import Syntax
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The file in which the engine's flags take effect."""
+
+    file: File
+    syntax: Syntax
+    caveat: str | None = None
+    """Something else that a restart would bring about."""
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """What a service's supervisor says of it."""
+
+    up: bool
+    words: str
+
+
+@dataclass(frozen=True)
+class Controls:
+    """Shell commands that the host runs by itself during a fix."""
+
+    pid: str
+    stop: str
+    """Empty if `start` also stops what is running."""
+    start: str
+
+
+class Kind(Protocol):
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def controls(self) -> Controls: ...
+
+    @property
+    def log_command(self) -> str | None:
+        """Prints the supervisor's own log of the service, given a number of lines as its last word."""
+
+    async def supervision(self, host: Host) -> Supervision | None: ...
+
+    async def launch(self, host: Host) -> Launch: ...

@@ -1,0 +1,108 @@
+"""Services that are systemd units."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from crosscheck.bot.errors import Problem, Refused
+from crosscheck.bot.hosts.host import Host
+from crosscheck.bot.services.flags import Syntax, Word
+from crosscheck.bot.services.kind import Controls, Launch, Supervision
+from crosscheck.bot.tasks import together
+
+# A backslash joins lines, and comment lines between the joined ones are skipped.
+_JOIN = rb"\\\r?\n(?:[ \t]*[#;].*\n)*"
+_DIRECTIVE = re.compile(rb"^[ \t]*(\w+)[ \t]*=((?:" + _JOIN + rb"|\\.|[^\\\n])*)", re.MULTILINE)
+_TOKEN = re.compile(_JOIN + rb"""|((?:"(?:\\[\s\S]|[^"\\])*"|'(?:\\[\s\S]|[^'\\])*'|\\[^\r\n]|[^\s\\"'])+)""")
+_NOT_OURS = ("/usr/lib/", "/lib/", "/run/")
+
+
+def _exec_starts(source: bytes) -> list[list[Word]]:
+    """Each ExecStart line as words. An empty one clears those before it."""
+    return [
+        [
+            Word(*token.span(1), _value(token[1].decode(errors="replace")))
+            for token in _TOKEN.finditer(source, *directive.span(2))
+            if token[1]
+        ]
+        for directive in _DIRECTIVE.finditer(source)
+        if directive[1] == b"ExecStart"
+    ]
+
+
+def _value(word: str) -> str | None:
+    if re.search(r"[$%\\]", re.sub(r"""\$\$|%%|\\[\\"']""", "", word)):
+        return None
+    unquoted = re.sub(r""""((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|(\\.)""", r"\1\2\3", word)
+    return re.sub(r"\\(.)|\$(\$)|%(%)", r"\1\2\3", unquoted)
+
+
+def _quote(value: str) -> str:
+    escaped = value.replace("%", "%%").replace("$", "$$")
+    if re.fullmatch(r"[\w@%+=:,./-]+", value):
+        return escaped
+    return '"' + escaped.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _commands(source: bytes) -> list[list[Word]]:
+    commands: list[list[Word]] = []
+    for words in _exec_starts(source):
+        commands = [*commands, words] if words else []
+    return commands
+
+
+UNIT = Syntax(commands=_commands, quote=_quote)
+
+
+@dataclass(frozen=True)
+class Systemd:
+    unit: str
+
+    @property
+    def description(self) -> str:
+        return f"the systemd unit {self.unit}"
+
+    @property
+    def controls(self) -> Controls:
+        unit = shlex.quote(self.unit)
+        return Controls(
+            pid=f"systemctl show --value -p ExecMainPID {unit}",
+            stop="",
+            start=f"systemctl daemon-reload && {{ systemctl reset-failed {unit}; systemctl restart {unit}; }}",
+        )
+
+    @property
+    def log_command(self) -> str:
+        return f"journalctl -u {shlex.quote(self.unit)} -q --no-pager -o short-iso -n"
+
+    async def supervision(self, host: Host) -> Supervision:
+        facts = await self._show(host, "ActiveState,SubState,MainPID,NRestarts,Result,StateChangeTimestamp")
+        words = f"{facts['ActiveState']} ({facts['SubState']})"
+        if since := facts["StateChangeTimestamp"]:
+            words += f" since {since}"
+        if facts["Result"] != "success":
+            words += f", last result {facts['Result']}"
+        if facts.get("NRestarts", "0") != "0":
+            words += f", restarted {facts['NRestarts']} times by systemd"
+        return Supervision(up=facts["ActiveState"] == "active" or facts["MainPID"] != "0", words=words)
+
+    async def launch(self, host: Host) -> Launch:
+        facts = await self._show(host, "FragmentPath,DropInPaths,NeedDaemonReload")
+        unit, *drop_ins = await together(map(host.fetch, [facts["FragmentPath"], *facts["DropInPaths"].split()]))
+        file = next((drop_in for drop_in in reversed(drop_ins) if _exec_starts(drop_in.content)), unit)
+        if file.path.startswith(_NOT_OURS):
+            raise Refused(f"{file.path} belongs to a package or is generated, so an edit there would not last.")
+        if re.search(r"@\.service\b|/service\.d/", file.path):
+            raise Refused(f"{file.path} is shared with other units, which an edit there would change too.")
+        stale = facts["NeedDaemonReload"] == "yes"
+        caveat = "The unit was edited after systemd last read it. Those edits take effect too."
+        return Launch(file, UNIT, caveat if stale else None)
+
+    async def _show(self, host: Host, properties: str) -> dict[str, str]:
+        output = await host.read(f"systemctl show -p LoadState,{properties} {shlex.quote(self.unit)}")
+        if output.status != 0:
+            raise Problem(f"systemctl failed on {host.name} ({output.ending}): {output.text.strip()}")
+        facts = dict(line.partition("=")[::2] for line in output.text.splitlines())
+        if facts["LoadState"] == "not-found":
+            raise Problem(f"{host.name} has no unit {self.unit}. Correct `unit` in the config.")
+        return facts

@@ -1,0 +1,96 @@
+"""Finding sessions, and hearing when they change."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+from redis.asyncio import Redis
+
+from crosscheck.bot.sessions.log import INDEX, NEWS, Session, owed_key
+from crosscheck.bot.tasks import cancel, first
+
+logger = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 3
+_CLEAR_IF_UNCHANGED = """
+if redis.call('XLEN', KEYS[1]) ~= tonumber(ARGV[2]) then return 0 end
+redis.call('SREM', KEYS[2], ARGV[1])
+return 1
+"""
+
+
+def session_id(origin: str) -> str:
+    """The same origin always gives the same session."""
+    return hashlib.blake2b(origin.encode(), digest_size=6).hexdigest()
+
+
+class Sessions:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._in_use: WeakValueDictionary[str, Session] = WeakValueDictionary()
+        self._clear_if_unchanged = redis.register_script(_CLEAR_IF_UNCHANGED)
+
+    async def get(self, session_id: str) -> Session:
+        """The session, up to date. Its version is 0 if nothing was ever recorded."""
+        session = self._in_use.setdefault(session_id, Session(self._redis, session_id))
+        await session.refresh()
+        return session
+
+    async def since(self, time: float) -> list[str]:
+        ids: Any = await self._redis.zrange(INDEX, time, "+inf", byscore=True)
+        return [each.decode() for each in ids]
+
+    async def attend(self, duty: str, work: Callable[[Session], Awaitable[int]]) -> NoReturn:
+        """Run `work` on each session that changes, and on those that changed while nobody attended.
+
+        `work` gives the version that it has dealt with. Until that is the latest, the session stays owed,
+        so nothing is missed if the work fails or the process dies.
+        """
+        owed: asyncio.Queue[str] = asyncio.Queue()
+        busy: dict[str, asyncio.Task[None]] = {}
+
+        async def dispatch() -> NoReturn:
+            while True:
+                if (session := await owed.get()) not in busy:
+                    busy[session] = asyncio.create_task(self._serve(duty, session, work, busy))
+
+        try:
+            await first(dispatch(), self._listen(owed), self._sweep(duty, owed))
+        finally:
+            await cancel(busy.values())
+
+    async def _serve(
+        self, duty: str, session_id: str, work: Callable[[Session], Awaitable[int]], busy: dict[str, Any]
+    ) -> None:
+        try:
+            session = await self.get(session_id)
+            while True:
+                version = await work(session)
+                cleared = await self._clear_if_unchanged([session.key("log"), owed_key(duty)], [session.id, version])
+                if cleared and session.latest == version:
+                    return
+                await session.refresh()
+        except Exception:  # The job boundary: the session stays owed, and the next sweep tries again.
+            logger.exception("Could not attend to %s of session %s", duty, session_id)
+        finally:
+            del busy[session_id]
+
+    async def _listen(self, owed: asyncio.Queue[str]) -> NoReturn:
+        async with self._redis.pubsub() as news:
+            await news.subscribe(NEWS)
+            while True:
+                if message := await news.get_message(ignore_subscribe_messages=True, timeout=_SWEEP_SECONDS):
+                    changed, version = message["data"].decode().split()
+                    if session := self._in_use.get(changed):
+                        session.announce(int(version))
+                    owed.put_nowait(changed)
+
+    async def _sweep(self, duty: str, owed: asyncio.Queue[str]) -> NoReturn:
+        while True:
+            members: Any = await self._redis.smembers(owed_key(duty))
+            for member in members:
+                owed.put_nowait(member.decode())
+            await asyncio.sleep(_SWEEP_SECONDS)

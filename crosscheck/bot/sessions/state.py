@@ -1,0 +1,206 @@
+"""A session's state: the fold of its log. Where two events race, the log's order decides, here."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, assert_never
+
+from crosscheck.bot.answers import Arm
+from crosscheck.bot.config import Budget, Role
+from crosscheck.bot.sessions import events as ev
+
+ARMS: dict[Arm, tuple[Role, ...]] = {"solo": ("solo",), "debate": ("judge", "debater_a", "debater_b")}
+"""Each arm's agents, in the order in which their answers stand for it."""
+
+KEPT: tuple[ev.Outcome, ...] = ("fixed", "recovered", "unproven")
+"""The outcomes after which a plan goes on to its next host."""
+
+
+@dataclass
+class Use:
+    dollars: float = 0
+    turns: int = 0
+    seconds: float = 0
+
+
+@dataclass
+class Agent:
+    began: float
+    doing: tuple[str, ...] = ()
+    turns: int = 0
+    dollars: float = 0
+    ending: ev.Answered | ev.GaveUp | None = None
+
+
+@dataclass
+class Round:
+    """One investigation, from a report to its side-by-side."""
+
+    number: int
+    report: ev.Heard
+    services: tuple[str, ...]
+    began: float
+    used_before: Use
+    granted_by: str | None = None
+    triage: ev.Triaged | None = None
+    questions: tuple[str, ...] | None = None
+    agents: dict[Role, Agent] = field(default_factory=dict)
+    notes: list[ev.Heard] = field(default_factory=list)
+    stopped: ev.Stopped | None = None
+    conclusion: ev.Concluded | None = None
+
+    def ending(self, role: Role) -> ev.Answered | ev.GaveUp | None:
+        return self.agents[role].ending if role in self.agents else None
+
+    def answer(self, arm: Arm) -> ev.Answered | None:
+        return next((end for end in map(self.ending, ARMS[arm]) if isinstance(end, ev.Answered)), None)
+
+    def failure(self, arm: Arm) -> str | None:
+        return next((end.reason for end in map(self.ending, ARMS[arm]) if isinstance(end, ev.GaveUp)), None)
+
+    def use(self, arm: Arm, now: float) -> Use:
+        agents = [self.agents[role] for role in ARMS[arm] if role in self.agents]
+        now = self.conclusion.at if self.conclusion else now
+        began = min((agent.began for agent in agents), default=now)
+        ended = max((agent.ending.at if agent.ending else now for agent in agents), default=now)
+        return Use(sum(a.dollars for a in agents), sum(a.turns for a in agents), ended - began)
+
+    @property
+    def limit(self) -> ev.Limit | None:
+        return next((a.ending.limit for a in self.agents.values() if a.ending and a.ending.limit), None)
+
+
+@dataclass
+class Run:
+    """A plan on one host."""
+
+    checks: dict[str, ev.Checked] = field(default_factory=dict)
+    stages: dict[str, ev.Progressed] = field(default_factory=dict)
+    settled: ev.Settled | None = None
+
+
+@dataclass
+class Card:
+    """A plan that is on offer, and what became of it."""
+
+    offer: ev.Offer
+    round: int
+    status: Literal["waiting", "approved", "rejected", "superseded"] = "waiting"
+    decisions: dict[str, ev.Decided] = field(default_factory=dict)
+    runs: dict[str, Run] = field(default_factory=dict)
+
+    def run(self, host: str) -> Run:
+        return self.runs.get(host, Run())
+
+    @property
+    def approvers(self) -> list[str]:
+        return [by for by, decision in self.decisions.items() if decision.approve]
+
+    @property
+    def next_host(self) -> str | None:
+        """Where an approved plan has work left. It stops at the first host on which it fails."""
+        for step in self.offer.proposal.steps if self.status == "approved" else ():
+            if not (settled := self.run(step.host).settled):
+                return step.host
+            if settled.outcome not in KEPT:
+                break
+        return None
+
+
+@dataclass
+class State:
+    id: str
+    version: int = 0
+    """How many events were folded."""
+    opened: ev.Opened = field(default_factory=lambda: ev.Opened(budget=Budget()))
+    messages: dict[str, ev.Heard] = field(default_factory=dict)
+    sortings: dict[str, ev.Sorted] = field(default_factory=dict)
+    evidence: dict[str, ev.Observed] = field(default_factory=dict)
+    rounds: list[Round] = field(default_factory=list)
+    cards: dict[str, Card] = field(default_factory=dict)
+    used: Use = field(default_factory=Use)
+
+    @property
+    def active(self) -> Round | None:
+        return self.rounds[-1] if self.rounds and not self.rounds[-1].conclusion else None
+
+    def apply(self, event: ev.Event) -> None:  # noqa: C901
+        self.version += 1
+        match event:
+            case ev.Opened():
+                self.opened = event
+            case ev.Heard():
+                self.messages[event.message] = event
+            case ev.Sorted():
+                self._sort(event)
+            case ev.Observed():
+                self.evidence[f"E{len(self.evidence) + 1}"] = event
+            case ev.Granted():
+                if not self.active and event.round == len(self.rounds):
+                    self._begin(self.rounds[-1].report, self.rounds[-1].services, event.at, event.by)
+            case ev.Decided():
+                self._decide(event)
+            case ev.Checked():
+                self._run(event).checks[event.when] = event
+            case ev.Progressed():
+                self._run(event).stages[event.stage] = event
+            case ev.Settled():
+                self._run(event).settled = event
+            case _:
+                if isinstance(event, ev.Spent):
+                    self.used.dollars += event.dollars
+                    self.used.turns += 1
+                if self.active:
+                    self._advance(self.active, event)
+
+    def _advance(
+        self,
+        round: Round,
+        event: ev.Triaged | ev.Briefed | ev.Working | ev.Spent | ev.Answered | ev.GaveUp | ev.Stopped | ev.Concluded,
+    ) -> None:
+        match event:
+            case ev.Triaged():
+                round.triage = event
+            case ev.Briefed():
+                round.questions = event.questions
+            case ev.Working():
+                round.agents.setdefault(event.role, Agent(event.at)).doing = event.doing
+            case ev.Spent():
+                agent = round.agents.setdefault(event.role, Agent(event.at))
+                agent.turns += 1
+                agent.dollars += event.dollars
+            case ev.Answered() | ev.GaveUp():
+                round.agents.setdefault(event.role, Agent(event.at)).ending = event
+            case ev.Stopped():
+                round.stopped = round.stopped or (event if event.round == round.number else None)
+            case ev.Concluded():
+                round.conclusion = event
+                self.used.seconds += event.at - round.began
+                self.cards |= {offer.plan: Card(offer, round.number) for offer in event.offers}
+            case _:
+                assert_never(event)
+
+    def _sort(self, event: ev.Sorted) -> None:
+        self.sortings[event.message] = event
+        heard = self.messages[event.message]
+        if event.intent == "report" and self.active:
+            self.active.notes.append(heard)
+        elif event.intent == "report":
+            self._begin(heard, event.services, event.at)
+
+    def _begin(self, report: ev.Heard, services: tuple[str, ...], at: float, granted_by: str | None = None) -> None:
+        self.rounds.append(Round(len(self.rounds) + 1, report, services, at, replace(self.used), granted_by))
+
+    def _decide(self, event: ev.Decided) -> None:
+        card = self.cards[event.plan]
+        if card.status != "waiting":
+            return
+        card.decisions[event.by] = event
+        if not event.approve:
+            card.status = "rejected"
+        elif len(card.approvers) >= card.offer.proposal.approvals:
+            card.status = "approved"
+            for other in self.cards.values():
+                if other.status == "waiting" and other.offer.proposal.plan.service == card.offer.proposal.plan.service:
+                    other.status = "superseded"
+
+    def _run(self, event: ev.Checked | ev.Progressed | ev.Settled) -> Run:
+        return self.cards[event.plan].runs.setdefault(event.host, Run())

@@ -1,0 +1,40 @@
+"""Running coroutines side by side. None outlives the call, and a failure arrives as itself, not in a group."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Iterable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:
+    """Cancel these and wait for them, without cutting short one that is already cleaning up."""
+    tasks = list(tasks)
+    for task in tasks:
+        if not task.cancelling():
+            task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@asynccontextmanager
+async def running(work: Iterable[Coroutine[Any, Any, T]]) -> AsyncIterator[list[asyncio.Task[T]]]:
+    """Run these in the background until the block ends."""
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    try:
+        yield tasks
+    finally:
+        await cancel(tasks)
+
+
+async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Every result, in order. One failure cancels the rest."""
+    async with running(work) as tasks:
+        return await asyncio.gather(*tasks)
+
+
+async def first(*work: Coroutine[Any, Any, T]) -> T:
+    """The result of whichever ends first. The rest are cancelled."""
+    async with running(work) as tasks:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return done.pop().result()

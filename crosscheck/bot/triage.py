@@ -1,0 +1,116 @@
+"""The first look at a service, by rules, with no model."""
+
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Literal
+
+from crosscheck.bot.errors import Problem
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.hosts.host import Output
+from crosscheck.bot.hosts.ssh import Unreachable
+from crosscheck.bot.records import Record
+from crosscheck.bot.services.engines import ENGINES
+from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.tasks import together
+
+_LOG_LINES = 2000
+_SHOWN_LINES = 6
+_LINE_LENGTH = 300
+_NOTABLE = [re.compile(pattern) for pattern in ENGINES.notable]
+
+Level = Literal["bad", "notable", "not checked", "fine"]
+Keep = Callable[[Output], Awaitable[str | None]]
+"""Stores an output as evidence and gives its id."""
+
+
+class Finding(Record):
+    topic: Literal["Service", "Launch", "Health", "Logs"]
+    level: Level
+    text: str = ""
+    lines: tuple[str, ...] = ()
+    """Text from the host, to be shown as it is."""
+    evidence: str | None = None
+
+
+class Triage(Record):
+    service: str
+    host: str
+    findings: tuple[Finding, ...] = ()
+    unreachable: str | None = None
+
+
+async def triage(fleet: Fleet, services: Iterable[str], keep: Keep) -> list[Triage]:
+    instances = [instance for service in services for instance in fleet.instances(service)]
+    return await together(_triage(fleet, instance, keep) for instance in instances)
+
+
+async def _triage(fleet: Fleet, instance: Instance, keep: Keep) -> Triage:
+    try:
+        await fleet.learn_secrets(instance.host.name, afresh=True)
+        parts = await together(look(instance, keep) for look in (_process, _health, _logs))
+    except Unreachable as why:
+        return Triage(service=instance.name, host=instance.host.name, unreachable=str(why))
+    findings = tuple(finding for part in parts for finding in part)
+    return Triage(service=instance.name, host=instance.host.name, findings=findings)
+
+
+async def _process(instance: Instance, keep: Keep) -> list[Finding]:
+    try:
+        status = await instance.status()
+    except Unreachable:
+        raise
+    except Problem as why:
+        return [Finding(topic="Service", level="not checked", text=str(why))]
+    seen = f"{status.words}\n{status.command}"
+    evidence = await keep(Output(instance.host.name, f"state and command line of {instance.name}", seen, 0, "read"))
+    state = Finding(topic="Service", level="fine" if status.up else "bad", text=status.words, evidence=evidence)
+    launch = Finding(topic="Launch", level="fine", lines=(status.command,), evidence=evidence)
+    return [state, launch] if status.command else [state]
+
+
+async def _health(instance: Instance, keep: Keep) -> list[Finding]:
+    try:
+        output = await instance.health()
+    except Unreachable as why:
+        return [Finding(topic="Health", level="not checked", text=str(why))]
+    if output is None:
+        return [Finding(topic="Health", level="not checked", text="the config gives no url")]
+    level: Level = "fine" if output.status == 200 else "bad"
+    return [Finding(topic="Health", level=level, text=output.ending, evidence=await keep(output))]
+
+
+async def _logs(instance: Instance, keep: Keep) -> list[Finding]:
+    output = await instance.logs(_LOG_LINES)
+    if output is None:
+        return [Finding(topic="Logs", level="not checked", text="the config gives no log")]
+    if output.status or not output.text.strip():
+        why = output.text.strip()[:_LINE_LENGTH] or "the log is empty, or hidden from this account"
+        return [Finding(topic="Logs", level="not checked", text=why)]
+    lines = output.text.splitlines()
+    notable = notable_lines(lines)
+    span = f"the last {len(lines)} lines" if output.status == 0 else f"{len(lines)} lines ({output.ending})"
+    return [
+        Finding(
+            topic="Logs",
+            level="notable" if notable else "fine",
+            text=f"{'notable' if notable else 'nothing notable'} in {span}",
+            lines=notable,
+            evidence=await keep(output),
+        )
+    ]
+
+
+def notable_lines(lines: Iterable[str]) -> tuple[str, ...]:
+    """The gravest lines, latest first. Those that differ only in their numbers count as one."""
+    counts: Counter[str] = Counter()
+    latest: dict[str, tuple[int, str]] = {}
+    for position, line in enumerate(lines):
+        shape = re.sub(r'(?<!" )\d+', "", line[:_LINE_LENGTH])  # An HTTP status keeps its first digit.
+        counts[shape] += 1
+        latest[shape] = (position, line[:_LINE_LENGTH])
+    ranked = []
+    for shape, (position, line) in latest.items():
+        if grades := [grade for grade, pattern in enumerate(_NOTABLE) if pattern.search(line.lower())]:
+            ranked.append((grades[0], -position, line if counts[shape] == 1 else f"{line}  ({counts[shape]} times)"))
+    return tuple(line for *_, line in sorted(ranked)[:_SHOWN_LINES])
