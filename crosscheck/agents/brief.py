@@ -1,0 +1,90 @@
+"""The one brief that both arms start from."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+
+from crosscheck.agents.desk import Desk, fenced
+from crosscheck.bot.errors import Problem
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.records import Record
+from crosscheck.bot.sessions.evidence import excerpt
+from crosscheck.bot.sessions.state import ARMS, Round, State
+
+logger = logging.getLogger(__name__)
+
+_SECONDS = 30
+_REPORT_LENGTH = 20_000
+_OWN_QUESTIONS = 3
+_STANDING_QUESTIONS = (
+    "What changed before the fault began?",
+    "What else would the fix change?",
+    "Does the fix hold as load grows?",
+)
+
+
+class Questions(Record):
+    questions: tuple[str, ...]
+    """Each under 120 characters."""
+
+
+async def open_questions(desk: Desk, state: State, round: Round) -> tuple[str, ...]:
+    """The standing questions, after whichever the model can add in good time."""
+    try:
+        async with asyncio.timeout(_SECONDS):
+            asked = (await desk.consult("brief", _facts(desk.fleet, state, round), Questions)).questions
+    except (Problem, TimeoutError) as why:
+        logger.warning("Session %s has the standing questions only: %s", state.id, str(why) or "too slow")
+        asked = ()
+    own = [" ".join(question.split()) for question in asked if question.strip()]
+    return (*own[:_OWN_QUESTIONS], *_STANDING_QUESTIONS)
+
+
+def brief(fleet: Fleet, state: State, round: Round) -> str:
+    return f"{_facts(fleet, state, round)}\n\n# Questions\n{numbered(round.questions or ())}"
+
+
+def numbered(questions: tuple[str, ...]) -> str:
+    return "\n".join(f"{number}. {question}" for number, question in enumerate(questions, 1))
+
+
+def _facts(fleet: Fleet, state: State, round: Round) -> str:
+    sections = {
+        "Report": fenced("report", excerpt(round.report.text, _REPORT_LENGTH)),
+        "Services": "\n".join(_services(fleet)),
+        "First look": fenced("output", "\n".join(_first_look(round))),
+    }
+    if round.number > 1:
+        sections["Earlier in this thread"] = fenced("earlier", "\n".join(_earlier(state, round)))
+    return "\n\n".join(f"# {title}\n{text}" for title, text in sections.items())
+
+
+def _services(fleet: Fleet) -> Iterator[str]:
+    for name, (first, *_) in fleet.services.items():
+        service = first.service
+        where = [f"on {', '.join(service.hosts)}", first.kind.description]
+        where += [f"logs to {service.log}"] if service.log else []
+        where += [f"serves {service.url}"] if service.url else ["has no URL for requests"]
+        yield f"- {name}: {'; '.join(where)}"
+    yield f"Hosts you can read: {', '.join(fleet.hosts)}"
+
+
+def _first_look(round: Round) -> Iterator[str]:
+    for result in round.triage.results if round.triage else ():
+        yield f"{result.service} on {result.host}: {result.unreachable or ''}"
+        for finding in result.findings:
+            yield f"- {finding.topic} ({finding.evidence or finding.level}): {finding.text}"
+            yield from (f"    {line}" for line in finding.lines)
+
+
+def _earlier(state: State, round: Round) -> Iterator[str]:
+    for past in state.rounds[: round.number - 1]:
+        for message in (past.report, *past.notes):
+            yield f"A person wrote: {excerpt(message.text, _REPORT_LENGTH // 4)}"
+        for answered in filter(None, map(past.answer, ARMS)):
+            yield f"An investigator answered: {answered.answer.model_dump_json(exclude={'plan'})}"
+        for card in (card for card in state.cards.values() if card.round == past.number):
+            changes = ", ".join(map(str, card.offer.proposal.plan.changes)) or "restart"
+            outcomes = [f"{host}: {run.settled.outcome}" for host, run in card.runs.items() if run.settled]
+            reasons = [stage.reason for run in card.runs.values() for stage in run.stages.values() if stage.reason]
+            yield f"The plan ({changes}) is {card.status}. {'; '.join([*outcomes, *reasons])}"

@@ -1,0 +1,49 @@
+"""What every agent needs at hand, and the short consultations that need nothing more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from crosscheck.agents.budget import Purse
+from crosscheck.agents.loop import Agent
+from crosscheck.agents.model import Models
+from crosscheck.agents.prompts import prompt
+from crosscheck.agents.tool import Tool
+from crosscheck.agents.transcript import Setup, Transcript
+from crosscheck.bot.config import Config, Role
+from crosscheck.bot.fleet import Fleet
+
+Form = TypeVar("Form", bound=BaseModel)
+
+_CONSULTATION_TOKENS = 3_000
+
+
+@dataclass(frozen=True)
+class Desk:
+    config: Config
+    fleet: Fleet
+    models: Models
+    purse: Purse
+
+    def setup(self, role: Role, system: str, tools: Sequence[Tool[Any, Any]]) -> Setup:
+        chosen = self.config.model_for(role)
+        return Setup(chosen.model, chosen.effort, prompt(system), [tool.definition for tool in tools])
+
+    async def consult(self, role: Role, text: str, form: type[Form]) -> Form:
+        """Have the model fill in a form, with no other tool."""
+
+        async def accept(filled: Form) -> Form:
+            return filled
+
+        answer = Tool("answer", "Give your answer.", form, accept)
+        transcript = Transcript(self.setup(role, role, [answer]))
+        await transcript.tell_once(text)
+        return await Agent(role, self.models, self.purse, transcript, answer, most_tokens=_CONSULTATION_TOKENS).run()
+
+
+def fenced(tag: str, text: str) -> str:
+    """Text from outside, inside tags that it cannot close."""
+    safe = text.replace(f"</{tag}", f"<\\/{tag}")
+    return f"<{tag}>\n{safe}\n</{tag}>"

@@ -1,0 +1,88 @@
+"""One investigator, from the brief to a recorded answer or a recorded reason for having none.
+
+All roles share the system prompt, the tools and the brief, and so one cached prefix. Each has a transcript
+of its own and no way to read another's, which keeps them blind to each other.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from crosscheck.agents.brief import brief
+from crosscheck.agents.budget import Allowance, OverBudget
+from crosscheck.agents.desk import Desk, fenced
+from crosscheck.agents.loop import Agent
+from crosscheck.agents.prompts import prompt
+from crosscheck.agents.reading import in_words, reading_tools
+from crosscheck.agents.tool import Tool
+from crosscheck.agents.transcript import Block, Transcript, Turn, text_block
+from crosscheck.agents.vetting import Vetting
+from crosscheck.bot.answers import Answer
+from crosscheck.bot.config import Role
+from crosscheck.bot.errors import Problem
+from crosscheck.bot.sessions.events import Answered, GaveUp, Working
+from crosscheck.bot.sessions.evidence import excerpt
+from crosscheck.bot.sessions.log import Session
+from crosscheck.bot.sessions.state import Round
+
+_WARMING_SECONDS = 5
+
+
+class Investigators:
+    def __init__(self, desk: Desk, session: Session, round: Round) -> None:
+        self._desk = desk
+        self._session = session
+        self._round = round
+        self._brief = brief(desk.fleet, session.state, round)
+        self._cache_warm: asyncio.Event | None = None
+
+    async def run(self, role: Role, material: str = "") -> None:
+        if self._round.ending(role):
+            return
+        warm = await self._wait_for_cache(role)
+        try:
+            ending = await self._investigate(role, material, warm)
+        finally:
+            warm.set()
+        await self._session.append(ending, once=f"ending:{self._round.number}:{role}")
+
+    async def _wait_for_cache(self, role: Role) -> asyncio.Event:
+        """A cached prefix can be read once its first reply has begun, so all but the first wait for that."""
+        leads = self._cache_warm is None
+        warm = self._cache_warm = self._cache_warm or asyncio.Event()
+        if role not in self._round.agents:
+            await self._session.append(Working(role=role, doing=()))
+        if not leads:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(warm.wait(), _WARMING_SECONDS)
+        return warm
+
+    async def _investigate(self, role: Role, material: str, warm: asyncio.Event) -> Answered | GaveUp:
+        desk, session, round = self._desk, self._session, self._round
+        vetting = Vetting(session, desk.fleet, role, len(round.questions or ()))
+        answer = Tool("answer", "Give your answer, which ends your work.", Answer, vetting.accept)
+        tools = reading_tools(session, desk.fleet)
+        setup = desk.setup(role, "investigate", [*tools, answer])
+        transcript = await Transcript.resume(session, f"transcript:{round.number}:{role}", setup)
+        if not transcript.messages:
+            shared = text_block(self._brief) | {"cache_control": {"type": "ephemeral"}}
+            await transcript.add(Turn("user", [shared, text_block(f"{prompt(role)}\n\n{material}".strip())]))
+
+        async def show(calls: Sequence[Block]) -> None:
+            await session.append(Working(role=role, doing=in_words(calls)))
+
+        allowance = Allowance(desk.purse, session.state.opened.budget, round, role)
+        agent = Agent(
+            role, desk.models, desk.purse, transcript, answer, tools, allowance,
+            notes=self._notes, on_calls=show, on_stream=warm.set,
+        )  # fmt: skip
+        try:
+            ending: Answered | GaveUp = await agent.run()
+        except Problem as why:
+            agent.limit = why.limit if isinstance(why, OverBudget) else agent.limit
+            ending = vetting.draft or GaveUp(role=role, reason=str(why))
+        return ending.model_copy(update={"limit": agent.limit, "at": time.time()})
+
+    def _notes(self) -> list[str]:
+        return [f"A person added in the thread:\n{fenced('report', excerpt(n.text))}" for n in self._round.notes]

@@ -1,0 +1,112 @@
+"""The one agent loop: ask the model, run its calls side by side, and go on until it answers."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from crosscheck.agents.budget import Allowance, Purse
+from crosscheck.agents.model import ModelFailed, Models, Overran
+from crosscheck.agents.tool import Tool
+from crosscheck.agents.transcript import Block, Transcript, Turn, text_block
+from crosscheck.bot.config import Role
+from crosscheck.bot.errors import Problem, Refused
+from crosscheck.bot.sessions.events import Limit
+from crosscheck.bot.tasks import together
+
+T = TypeVar("T")
+
+_MISSES = 3
+"""Replies in a row that neither do work nor give a valid answer, before the agent is given up."""
+_CALLS_A_TURN = 12
+_FINAL_SECONDS = 180
+_ANSWER_NOW = "The budget is used up. Call `answer` now with your best answer so far, and say what is unresolved."
+_REMINDER = "That did not reach anyone. Use a tool, or call `answer`, and keep it short."
+
+
+async def _unwatched(calls: Sequence[Block]) -> None:
+    pass
+
+
+@dataclass
+class Agent(Generic[T]):
+    role: Role
+    models: Models
+    purse: Purse
+    transcript: Transcript
+    answer: Tool[Any, T]
+    tools: Sequence[Tool[Any, str]] = ()
+    allowance: Allowance | None = None
+    most_tokens: int = 16_000
+    notes: Callable[[], Sequence[str]] = tuple
+    """What people have said since the work began."""
+    on_calls: Callable[[Sequence[Block]], Awaitable[None]] = _unwatched
+    on_stream: Callable[[], None] = lambda: None
+    limit: Limit | None = field(default=None, init=False)
+    """The budget that was reached, after which only `answer` works."""
+
+    async def run(self) -> T:
+        misses = 0
+        while misses < _MISSES:
+            reply = self.transcript.unanswered or await self._ask()
+            calls = [block for block in reply if block["type"] == "tool_use"]
+            work = [call for call in calls if call["name"] != self.answer.name and not self.limit]
+            if work:
+                await self.on_calls(work)
+            results = await together(self._call(call, position) for position, call in enumerate(calls))
+            for result in results:
+                if isinstance(result, _Accepted):
+                    return result.answer
+            blocks = [result for result in results if isinstance(result, dict)]
+            await self.transcript.add(Turn("user", blocks or [text_block(_REMINDER)]))
+            misses = 0 if work and self.tools else misses + 1
+        raise ModelFailed(f"the model gave no valid answer in {_MISSES} tries")
+
+    async def _ask(self) -> list[Block]:
+        """The model's next reply, which is empty if it had to be thrown away."""
+        while True:
+            seconds: float = _FINAL_SECONDS
+            if self.allowance and not self.limit:
+                price = self.models.prices[self.transcript.setup.model]
+                self.limit = self.allowance.reached(self.transcript.tokens * price.cache_write / 1e6)
+                seconds = seconds if self.limit else self.allowance.deadline - time.time()
+            await self.transcript.tell_once(*self.notes(), *([_ANSWER_NOW] if self.limit else []))
+            try:
+                async with asyncio.timeout(seconds):
+                    turn = await self.models.ask(
+                        self.role, self.transcript, self.purse, self.most_tokens, self.on_stream
+                    )
+            except Overran:
+                return []
+            except TimeoutError:
+                if self.limit or not self.allowance:
+                    raise ModelFailed(f"the model did not answer within {_FINAL_SECONDS} s") from None
+            else:
+                await self.transcript.add(turn)
+                return turn.content
+
+    async def _call(self, call: Block, position: int) -> "Block | _Accepted[T]":
+        result = {"type": "tool_result", "tool_use_id": call["id"]}
+        try:
+            if call["name"] == self.answer.name:
+                return _Accepted(await self.answer.run(self.answer.parse(call["input"])))
+            tool = self._tool(call["name"], position)
+            return result | {"content": await tool.run(tool.parse(call["input"]))}
+        except Problem as problem:
+            return result | {"content": str(problem), "is_error": True}
+
+    def _tool(self, name: str, position: int) -> Tool[Any, str]:
+        if self.limit:
+            raise Refused(_ANSWER_NOW)
+        if position >= _CALLS_A_TURN:
+            raise Refused(f"Only {_CALLS_A_TURN} calls run in one turn. Ask for this one again.")
+        for tool in self.tools:
+            if tool.name == name:
+                return tool
+        raise Refused(f"There is no tool called {name}.")
+
+
+@dataclass(frozen=True)
+class _Accepted(Generic[T]):
+    answer: T

@@ -1,0 +1,166 @@
+"""One model call: streamed, paid for, and tried again where that can help."""
+
+import asyncio
+import logging
+import random
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any, get_args
+
+import anthropic
+from anthropic.types import Message
+
+from crosscheck.agents.budget import Bill, Purse
+from crosscheck.agents.transcript import Transcript, Turn
+from crosscheck.bot.config import Config, Price, Role
+from crosscheck.bot.errors import BadConfig, Problem
+from crosscheck.bot.sessions.events import Spent
+
+logger = logging.getLogger(__name__)
+
+_ATTEMPTS = 6
+_LONGEST_WAIT = 60
+_PRICES = tomllib.loads(files(__package__).joinpath("prices.toml").read_text(encoding="utf-8"))
+
+
+class ModelFailed(Problem):
+    """The model gave nothing usable, and trying again will not help."""
+
+
+class Overran(Exception):
+    """The reply was empty or ran past its length. It was thrown away."""
+
+
+class _Passing(Exception):
+    """A failure that may not happen next time."""
+
+    def __init__(self, what: str, wait: float | None = None) -> None:
+        super().__init__(what)
+        self.wait = wait
+
+
+class Models:
+    def __init__(self, client: anthropic.AsyncAnthropic, config: Config) -> None:
+        self._client = client.with_options(max_retries=0)
+        self.prices = {name: Price(**price) for name, price in _PRICES.items()} | dict(config.prices)
+        for role in get_args(Role):
+            if (model := config.model_for(role).model) not in self.prices:
+                raise BadConfig(
+                    f"models.{role}: the budget needs a price for {model}. Correct the name, or add "
+                    f'[prices."{model}"] with input, output, cache_read and cache_write.'
+                )
+
+    async def ask(
+        self,
+        role: Role,
+        transcript: Transcript,
+        purse: Purse,
+        most_tokens: int,
+        on_stream: Callable[[], None],
+    ) -> Turn:
+        price = self.prices[transcript.setup.model]
+        attempt = 1
+        while True:
+            try:
+                async with purse.paying(price, transcript.tokens, most_tokens) as bill:
+                    return _usable(await self._stream(role, transcript, bill, on_stream))
+            except _Passing as failure:
+                if attempt == _ATTEMPTS:
+                    raise ModelFailed(f"{failure}, {_ATTEMPTS} times in a row") from None
+                wait = 2 ** (attempt - 1) * random.uniform(0.5, 1) if failure.wait is None else failure.wait
+                logger.info("%s: %s; trying again in %.1f s", role, failure, wait)
+            await asyncio.sleep(min(wait, _LONGEST_WAIT))
+            attempt += 1
+
+    async def _stream(self, role: Role, transcript: Transcript, bill: Bill, on_stream: Callable[[], None]) -> Message:
+        setup = transcript.setup
+        request: dict[str, Any] = {
+            "model": setup.model,
+            "max_tokens": bill.max_tokens,
+            "output_config": {"effort": setup.effort},
+            "system": setup.system,
+            "tools": setup.tools,
+            "messages": transcript.messages,
+            "cache_control": {"type": "ephemeral"},
+        }
+        message = None
+        try:
+            async with self._client.messages.stream(**request) as stream:
+                async for _ in stream:
+                    message = stream.current_message_snapshot
+                    on_stream()
+        except anthropic.APIStatusError as error:
+            raise _explain(error, setup.model) from None
+        except anthropic.APIConnectionError:
+            raise _Passing(f"the connection to the model at {self._client.base_url.host} failed") from None
+        except ValueError:
+            raise _Passing("the model's reply was garbled") from None
+        finally:
+            if message:
+                bill.spent = _spent(role, message, setup.model, self.prices[setup.model])
+        if message is None:
+            raise _Passing("the model's reply was empty")
+        return message
+
+
+def _usable(message: Message) -> Turn:
+    match message.stop_reason:
+        case None | "schema_enforcement_failed":
+            raise _Passing("the model's reply was cut short")
+        case "refusal":
+            category = message.stop_details and message.stop_details.category
+            raise ModelFailed("the model refused" + (f" (category: {category})" if category else ""))
+        case "model_context_window_exceeded":
+            raise ModelFailed("the conversation outgrew the model's context window")
+        case "max_tokens":
+            raise Overran
+    blocks = [block.to_dict() for block in message.content if block.type != "text" or block.text.strip()]
+    if not any(block["type"] in ("text", "tool_use") for block in blocks):
+        raise Overran
+    return Turn("assistant", blocks, _prompt_tokens(message) + message.usage.output_tokens)
+
+
+def _prompt_tokens(message: Message) -> int:
+    usage = message.usage
+    return usage.input_tokens + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
+
+
+def _spent(role: Role, message: Message, model: str, price: Price) -> Spent:
+    usage = message.usage
+    cached = usage.cache_read_input_tokens or 0
+    # A stream reports its output only at the end, so one that broke off is charged for what had arrived.
+    output = usage.output_tokens if message.stop_reason else len(message.to_json(indent=None)) // 4
+    millionths = (
+        usage.input_tokens * price.input
+        + (usage.cache_creation_input_tokens or 0) * price.cache_write
+        + cached * price.cache_read
+        + output * price.output
+    )
+    return Spent(
+        role=role,
+        model=model,
+        dollars=millionths / 1e6,
+        prompt_tokens=_prompt_tokens(message),
+        cached_tokens=cached,
+        output_tokens=output,
+    )
+
+
+def _explain(error: anthropic.APIStatusError, model: str) -> Exception:
+    status = error.status_code
+    if status in (401, 403):
+        return ModelFailed(f"the model's API turned down our key (HTTP {status}). Check ANTHROPIC_API_KEY")
+    if status == 404:
+        return ModelFailed(f"the API has no model {model}. Check [models] in the config and ANTHROPIC_BASE_URL")
+    if "spend_limit" in str(error.error_code):
+        return ModelFailed("the Anthropic account has reached its spending limit. Raise it in the console")
+    # An error inside a stream arrives under the stream's own status, 200.
+    if status in (200, 408, 409, 429) or status >= 500:
+        wait = None
+        with suppress(ValueError):
+            wait = float(error.response.headers.get("retry-after", ""))
+        what = {"overloaded_error": "overloaded", "rate_limit_error": "rate limited"}.get(str(error.type), "failing")
+        return _Passing(f"the model was {what}", wait)
+    return ModelFailed(f"the model's API rejected the request: {error.message[:300]}")

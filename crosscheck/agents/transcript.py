@@ -1,0 +1,84 @@
+"""An agent's conversation, exactly as the model saw it.
+
+The API refuses a history that was edited, so a transcript only grows, and it keeps its own system prompt
+and tools: a run that resumes after an upgrade goes on with the ones it began with.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+from crosscheck.bot.sessions.log import Session
+
+Block = dict[str, Any]
+"""A content block or tool definition in the API's own form."""
+
+_BYTES_PER_TOKEN = 2  # Logs and hex run close to this. Guessing high keeps spending under its cap.
+
+
+def text_block(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: str
+    effort: str
+    system: str
+    tools: list[Block]
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    content: list[Block]
+    tokens: int | None = None
+    """The size of the whole conversation so far, where the API has told us."""
+
+
+class Transcript:
+    def __init__(self, setup: Setup, home: tuple[Session, str] | None = None) -> None:
+        self.setup = setup
+        self.messages: list[dict[str, Any]] = []
+        self.tokens = len(json.dumps(asdict(setup))) // _BYTES_PER_TOKEN
+        """No fewer than the next request will count."""
+        self._home = home
+        self._turns = 0
+        self._told: set[str] = set()
+
+    @classmethod
+    async def resume(cls, session: Session, name: str, setup: Setup) -> Self:
+        """The stored transcript of this name, or a new one with this set-up."""
+        parts = [json.loads(part) for part in await session.load(name)]
+        if not parts:
+            await session.store(name, 0, json.dumps(asdict(setup)))
+        transcript = cls(Setup(**parts[0]) if parts else setup, (session, name))
+        for part in parts[1:]:
+            transcript._extend(Turn(**part))
+        return transcript
+
+    @property
+    def unanswered(self) -> list[Block] | None:
+        """The model's last reply, if nothing has followed it yet."""
+        last = self.messages[-1]
+        return last["content"] if last["role"] == "assistant" else None
+
+    async def add(self, turn: Turn) -> None:
+        if self._home:
+            session, name = self._home
+            await session.store(name, self._turns + 1, json.dumps(vars(turn)))
+        self._extend(turn)
+
+    async def tell_once(self, *texts: str) -> None:
+        if new := [text_block(text) for text in texts if text not in self._told]:
+            await self.add(Turn("user", new))
+
+    def _extend(self, turn: Turn) -> None:
+        self._turns += 1
+        self.tokens = turn.tokens or self.tokens + len(json.dumps(turn.content)) // _BYTES_PER_TOKEN
+        if turn.role == "user":
+            self._told.update(block["text"] for block in turn.content if block["type"] == "text")
+        if self.messages and self.messages[-1]["role"] == turn.role:
+            self.messages[-1]["content"] += turn.content
+        else:
+            self.messages.append({"role": turn.role, "content": list(turn.content)})
