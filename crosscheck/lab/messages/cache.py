@@ -99,9 +99,7 @@ def _breakpoints(body: Json, parts: list[Part]) -> list[tuple[int, str]]:
         elif parts[-1].breakpoints[-1] != ttl:
             raise Rejected("cache_control: the ttl differs from that of the last block")
     if len(marks) > MAX_BREAKPOINTS:
-        raise Rejected(
-            f"A maximum of {MAX_BREAKPOINTS} blocks with cache_control may be provided. Found {len(marks)}."
-        )
+        raise Rejected(f"A maximum of {MAX_BREAKPOINTS} blocks with cache_control may be provided. Found {len(marks)}.")
     if ("5m", "1h") in pairwise(ttl for _, ttl in marks):
         raise Rejected("a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block")
     return marks

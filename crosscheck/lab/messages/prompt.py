@@ -76,9 +76,7 @@ def verify_and_sign(parts: list[Part]) -> str:
                     "The block is bound to a different conversation."
                 )
         elif part.role == "assistant" and previous != "assistant":
-            raise Rejected(
-                f"{part.path}: an assistant turn must start with the `thinking` block it came with"
-            )
+            raise Rejected(f"{part.path}: an assistant turn must start with the `thinking` block it came with")
         history.update(part.digest)
         previous = part.role
     return b64encode(history.digest()).decode()

@@ -83,8 +83,7 @@ def _check_results(path: str, blocks: list[Json], calls: list[str]) -> None:
         raise Rejected(f"{path}: unexpected `tool_use_id` found in `tool_result` blocks: {', '.join(stray)}")
     if missing := [call for call in calls if call not in answered]:
         raise Rejected(
-            f"{path}: `tool_use` ids were found without `tool_result` blocks immediately after: "
-            + ", ".join(missing)
+            f"{path}: `tool_use` ids were found without `tool_result` blocks immediately after: " + ", ".join(missing)
         )
     if len(answered) > len(calls):
         raise Rejected(f"{path}: each `tool_use` must have a single result")

@@ -15,9 +15,7 @@ def without_output(answer: Reply | Failure, streaming: bool) -> web.Response | N
         case HttpError():
             return error_response(answer)
         case StreamError(kind) if not streaming:
-            return error_response(
-                HttpError(529 if kind == "overloaded_error" else 500, kind, _describe(kind))
-            )
+            return error_response(HttpError(529 if kind == "overloaded_error" else 500, kind, _describe(kind)))
         case CutShort(how="empty"):
             return web.Response(headers=_headers(streaming))
     return None
@@ -50,9 +48,7 @@ def _document(answer: Reply | Failure, output: Output) -> list[str]:
     return [text[: len(text) // 2] if isinstance(answer, CutShort) else text]
 
 
-async def send(
-    http: web.Request, answer: Reply | Failure, output: Output, streaming: bool
-) -> web.StreamResponse:
+async def send(http: web.Request, answer: Reply | Failure, output: Output, streaming: bool) -> web.StreamResponse:
     response = web.StreamResponse(headers=_headers(streaming))
     with suppress(ConnectionError):
         await response.prepare(http)
