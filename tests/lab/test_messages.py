@@ -142,9 +142,7 @@ async def test_thinking_can_use_up_max_tokens():
 async def test_a_script_sees_the_conversation():
     async with serving(Reply(READ)) as (server, client):
         messages = await converse(client, 2)
-        await streamed(
-            client, messages=[*messages, user(text("Hurry")), {"role": "system", "content": "Stop"}]
-        )
+        await streamed(client, messages=[*messages, user(text("Hurry")), {"role": "system", "content": "Stop"}])
     first, *_, last = server.requests
     assert (first.turn, first.latest, first.results) == (0, "Why is it slow?", [])
     assert (last.model, last.tools, last.turn) == ("claude-opus-5-6", ["read", "answer"], 2)
@@ -463,9 +461,7 @@ async def test_max_tokens_0_warms_the_cache():
         assert (await created(client, **CACHED)).usage.cache_creation_input_tokens == 0
 
 
-@pytest.mark.parametrize(
-    ("mark", "hits"), [(MARK, [False, True, True, False]), (HOUR, [False, True, True, True])]
-)
+@pytest.mark.parametrize(("mark", "hits"), [(MARK, [False, True, True, False]), (HOUR, [False, True, True, True])])
 def test_an_entry_expires_unless_it_is_read(mark, hits):
     now = 0
     cache = PromptCache(lambda: now)

@@ -135,9 +135,7 @@ BUTTON = typed(
         style=COLOUR,
         accessibility_label=string(75),
         visible_to_user_ids=array(USER),
-        confirm=record(
-            "text", title=plain(100), text=text(300), confirm=plain(30), deny=plain(30), style=COLOUR
-        ),
+        confirm=record("text", title=plain(100), text=text(300), confirm=plain(30), deny=plain(30), style=COLOUR),
     )
 )
 
@@ -166,9 +164,7 @@ PARAGRAPH = record("elements", elements=array(INLINE))
 RICH_TEXT = typed(
     rich_text_section=PARAGRAPH,
     rich_text_quote=record("elements", elements=array(INLINE), border=BORDER),
-    rich_text_preformatted=record(
-        "elements", elements=array(typed(**LITERALS)), border=BORDER, language=string()
-    ),
+    rich_text_preformatted=record("elements", elements=array(typed(**LITERALS)), border=BORDER, language=string()),
     rich_text_list=record(
         "elements",
         "style",

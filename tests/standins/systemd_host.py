@@ -245,9 +245,7 @@ def _set_up_login(host, link, folder):
     host.run("usermod --shell /usr/bin/zsh root")
 
     known_hosts = folder / "known_hosts"
-    known_hosts.write_bytes(
-        f"{HOST_ADDRESS}%{link} ".encode() + host.read("/etc/ssh/ssh_host_ed25519_key.pub")
-    )
+    known_hosts.write_bytes(f"{HOST_ADDRESS}%{link} ".encode() + host.read("/etc/ssh/ssh_host_ed25519_key.pub"))
     host.ssh_config.write_text(
         "Host gpu1\n"
         f"    HostName {HOST_ADDRESS}%%{link}\n"

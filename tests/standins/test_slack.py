@@ -174,9 +174,7 @@ async def test_pings_are_recorded(slack, client, block, pings):
 
 async def test_an_update_is_stricter_than_a_post(slack, client):
     long = "x" * 4001
-    posted = await client.chat_postMessage(
-        channel="COPS", text=f"{URL} {long}", unfurl_links=False, unfurl_media=False
-    )
+    posted = await client.chat_postMessage(channel="COPS", text=f"{URL} {long}", unfurl_links=False, unfurl_media=False)
     assert slack.fetched == []
     target = {"channel": "COPS", "ts": posted["ts"]}
     assert (await refusal(client.chat_update(**target, text=long)))["error"] == "msg_too_long"

@@ -8,9 +8,7 @@ pytestmark = allow_build_time
 
 
 async def test_root_logs_in_to_zsh_and_finds_a_unit_in_the_journal(systemd_host):
-    systemd_host.write(
-        "/etc/systemd/system/greeter.service", "[Service]\nType=oneshot\nExecStart=echo model loaded\n"
-    )
+    systemd_host.write("/etc/systemd/system/greeter.service", "[Service]\nType=oneshot\nExecStart=echo model loaded\n")
 
     async with asyncssh.connect("gpu1", config=[systemd_host.ssh_config]) as ssh:
         shell = await ssh.run("echo $ZSH_NAME", check=True)

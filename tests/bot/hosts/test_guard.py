@@ -29,9 +29,7 @@ def test_an_allowed_read_is_judged_the_same_once_rebuilt(text: str) -> None:
     assert judge(read.shell) == read
 
 
-@pytest.mark.parametrize(
-    ("text", "reason"), [(text, why) for why, texts in REFUSED.items() for text in texts]
-)
+@pytest.mark.parametrize(("text", "reason"), [(text, why) for why, texts in REFUSED.items() for text in texts])
 def test_a_refusal_gives_its_reason(text: str, reason: str) -> None:
     with pytest.raises(Refused) as refusal:
         judge(text)

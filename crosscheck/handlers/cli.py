@@ -1,0 +1,156 @@
+"""The `crosscheck` command. Each subcommand imports what it needs, so that `--help` stays quick."""
+
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from crosscheck.bot.errors import Problem
+
+if TYPE_CHECKING:
+    from crosscheck.bot.config import Config, Secrets
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+ConfigPath = Annotated[
+    Path | None, typer.Option("--config", help="By default CROSSCHECK_CONFIG, or else ./crosscheck.toml.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.callback()
+def main(
+    context: typer.Context,
+    config: Annotated[Path, typer.Option(envvar="CROSSCHECK_CONFIG", help="The config file.")] = Path(
+        "crosscheck.toml"
+    ),
+) -> None:
+    """Investigate LLM servers over SSH, then apply and prove the fix that you approve."""
+    context.obj = config
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+
+
+@app.command()
+def demo(
+    fault: Annotated[str, typer.Argument(help="The fault to practise on.")] = "missing-parser",
+    yes: Annotated[bool, typer.Option("--yes", help="Approve the scripted fix. Has no effect with --live.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Use the real model, with ANTHROPIC_API_KEY.")] = False,
+) -> None:
+    """Run a whole session on a practice host. Needs no account, key or GPU."""
+    from crosscheck.handlers.terminal.demo import demo
+
+    _run(lambda: demo(fault, yes=yes, live=live))
+
+
+@app.command()
+def serve(context: typer.Context, config: ConfigPath = None) -> None:
+    """Run the Slack bot."""
+    from crosscheck.handlers.slack.serve import serve
+
+    logging.getLogger("crosscheck").setLevel(logging.INFO)
+    path = config or context.obj
+    _run(lambda: serve(_config(path), _secrets(path)), when_ended=0)
+
+
+@app.command()
+def ask(
+    context: typer.Context,
+    report: Annotated[str, typer.Argument(help="What is wrong, with any output that you have.")],
+    config: ConfigPath = None,
+) -> None:
+    """Run a session in this terminal, on the configured hosts."""
+    from crosscheck.handlers.terminal.conversation import ask
+
+    path = config or context.obj
+    _run(lambda: ask(_config(path), _secrets(path), report))
+
+
+@app.command()
+def triage(
+    context: typer.Context,
+    service: Annotated[str | None, typer.Argument(help="All of them by default.")] = None,
+    as_json: AsJson = False,
+    config: ConfigPath = None,
+) -> None:
+    """Take the first look at a service, with no model."""
+    from crosscheck.handlers.terminal.lookups import show_triage
+
+    _run(lambda: show_triage(_config(config or context.obj), service, as_json=as_json))
+
+
+@app.command()
+def read(
+    context: typer.Context,
+    host: str,
+    command: str,
+    check: Annotated[bool, typer.Option("--check", help="Only say whether the guard allows it.")] = False,
+    config: ConfigPath = None,
+) -> None:
+    """Run one guarded read, and print it as an agent would get it."""
+    from crosscheck.handlers.terminal.lookups import show_read
+
+    _run(lambda: show_read(_config(config or context.obj), host, command, only_judge=check))
+
+
+@app.command()
+def summary(
+    context: typer.Context,
+    session: Annotated[str | None, typer.Argument(help="A session's id. All recent ones by default.")] = None,
+    since: Annotated[str, typer.Option(help="How far back, such as 12h or 7d.")] = "7d",
+    as_json: AsJson = False,
+    config: ConfigPath = None,
+) -> None:
+    """Summarize sessions, with no model."""
+    from crosscheck.handlers.terminal.lookups import show_summaries
+
+    _run(lambda: show_summaries(_config(config or context.obj), session, since, as_json=as_json))
+
+
+def _config(path: Path) -> "Config":
+    from crosscheck.bot.config import load
+
+    return load(path)
+
+
+def _secrets(config_path: Path) -> "Secrets":
+    from crosscheck.bot.config import Secrets
+
+    return Secrets(Path.cwd(), config_path.parent)
+
+
+def _run(command: Callable[[], Awaitable[int | None]], *, when_ended: int = 1) -> NoReturn:
+    """Run a command to its exit status. A signal cancels it, so that it cleans up after itself."""
+    import asyncio
+
+    from redis.exceptions import RedisError
+
+    from crosscheck.handlers.signals import on_signal
+
+    async def supervised() -> int:
+        task = asyncio.ensure_future(command())
+
+        def leave() -> None:
+            if not task.cancelling():
+                task.cancel()
+
+        try:
+            with (
+                on_signal(signal.SIGINT, leave),
+                on_signal(signal.SIGTERM, leave),
+                on_signal(signal.SIGHUP, leave),
+            ):
+                return await task or 0
+        except asyncio.CancelledError:
+            return when_ended
+        except RedisError as error:
+            raise Problem(f"Lost Redis ({error}). What was recorded is safe; try again once it is back.") from None
+
+    try:
+        sys.exit(asyncio.run(supervised()))
+    except Problem as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(problem.exit_status)

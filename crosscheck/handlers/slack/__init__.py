@@ -1,0 +1,1 @@
+"""Slack: listeners and an inbox on the way in, blocks and one outbox on the way out."""

@@ -1,0 +1,174 @@
+"""Drawing a post in Block Kit, within Slack's limits.
+
+Outside text goes only into rich text and plain text, where Slack parses nothing, so it cannot ping or link.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from crosscheck.handlers.views.parts import (
+    Buttons,
+    Code,
+    Line,
+    Part,
+    Post,
+    Prose,
+    Row,
+    Span,
+    bold,
+    faint,
+    line,
+    printable,
+)
+
+Json = dict[str, Any]
+
+_BLOCKS = 50
+_CHARACTERS = 11_000
+_BUTTONS = 25
+_LABEL = 150
+_LENGTHS = (2_900, 1_500, 800, 500, 300, 200, 140, 100)
+"""The longest that any one text may be. Each is tried in turn until the post fits."""
+_MARKS = {"plain": "", "good": "✅ ", "warning": "⚠️ ", "bad": "🚨 "}
+_STYLES = {"bold": {"bold": True}, "faint": {"italic": True}, "code": {"code": True}}
+_SHORTENED = line(faint("Shortened to fit. The whole text is in the file in this thread."))
+
+
+@dataclass(frozen=True)
+class Drawing:
+    text: str
+    blocks: list[Json]
+    whole: bool
+
+
+def digest(post: Post) -> str:
+    return hashlib.blake2b(repr(post).encode(), digest_size=8).hexdigest()
+
+
+def draw(post: Post, session: str, *, columns: bool = True, filed: bool = True) -> Drawing:
+    """Long texts are shortened first, and then the last parts go. Buttons always stay."""
+    heading, parts = line(bold(_MARKS[post.tone] + post.title)), list(post.parts)
+    lengths = iter(_LENGTHS)
+    length = next(lengths)
+    while True:
+        pen = _Pen(session, length, columns)
+        blocks = pen.blocks([heading, *parts])
+        whole = not pen.shortened and len(parts) == len(post.parts)
+        if not whole and filed:
+            blocks += pen.blocks([_SHORTENED])
+        if _count(blocks) <= _BLOCKS and _characters(blocks) <= _CHARACTERS:
+            # A new id for each version, as Slack asks. It is also how the outbox knows its own posts.
+            blocks[0]["block_id"] = f"{post.key}@{digest(post)}"
+            return Drawing(_MARKS[post.tone] + post.title, blocks, whole)
+        if shorter := next(lengths, None):
+            length = shorter
+        else:
+            prose = [index for index, part in enumerate(parts) if not isinstance(part, Buttons)]
+            dropped = set(prose[len(prose) * 9 // 10 :])
+            parts = [part for index, part in enumerate(parts) if index not in dropped]
+
+
+class _Pen:
+    def __init__(self, session: str, length: int, columns: bool) -> None:
+        self._session = session
+        self._length = length
+        self._columns = columns
+        self.shortened = False
+
+    def blocks(self, parts: Iterable[Part]) -> list[Json]:
+        blocks: list[Json] = []
+        prose: list[Prose] = []
+        for part in [*parts, Buttons(())]:
+            if isinstance(part, Line | Code):
+                prose.append(part)
+            elif isinstance(part, Row) and not self._columns:
+                prose += _stacked(part)
+            else:
+                blocks += [self._rich_text(prose)] if prose else []
+                blocks += [self._layout(part)] if isinstance(part, Row) else self._actions(part)
+                prose = []
+        return blocks
+
+    def _layout(self, row: Row) -> Json:
+        items = [{"block": self._rich_text([line(bold(heading)), *prose])} for heading, prose in row.cells]
+        return {
+            "type": "layout",
+            # Whether Slack parses a label is not documented, so it is given nothing to parse.
+            "label": self._text(row.label.translate(str.maketrans("<>@", "‹›＠")), _LABEL),  # noqa: RUF001
+            "is_label_visible": True,
+            "grid_lines": "outer",
+            "rows": [{"items": items}],
+            "fallback": [self._rich_text(_stacked(row))],
+        }
+
+    def _actions(self, part: Buttons) -> Iterator[Json]:
+        elements = [
+            {
+                "type": "button",
+                "text": {"type": "plain_text", "text": button.label},
+                "action_id": f"{button.action}:{button.target}",
+                "value": self._session,
+            }
+            | ({"style": button.style} if button.style else {})
+            for button in part.buttons[: 3 * _BUTTONS]
+        ]
+        for start in range(0, len(elements), _BUTTONS):
+            yield {"type": "actions", "elements": elements[start : start + _BUTTONS]}
+
+    def _rich_text(self, prose: Sequence[Prose]) -> Json:
+        elements: list[Json] = []
+        for kind, run in groupby(prose, _container):
+            inner: list[Json] = []
+            for part in run:
+                spans = part.spans if isinstance(part, Line) else (Span(part.text),)
+                if kind == "rich_text_preformatted" and inner:
+                    elements.append({"type": kind, "elements": inner})
+                    inner = []
+                inner += [{"type": "text", "text": "\n"}] if inner else []
+                inner += [self._span(span) for span in spans if span.text]
+            elements += [{"type": kind, "elements": inner}] if inner else []
+        return {"type": "rich_text", "elements": elements}
+
+    def _span(self, span: Span) -> Json:
+        if span.style == "person" and re.fullmatch(r"[UW][A-Z0-9]+", span.text):
+            return {"type": "user", "user_id": span.text}
+        style = {"style": _STYLES[span.style]} if span.style in _STYLES else {}
+        return {"type": "text", "text": self._text(span.text, self._length)} | style
+
+    def _text(self, text: str, length: int) -> str:
+        # An edit cannot switch off unfurling, so an invisible word joiner keeps each URL from being one.
+        text = printable(text[: length + 1]).replace("://", ":\u2060//")
+        if len(text) <= length:
+            return text
+        self.shortened = True
+        return text[: length - 1] + "…"
+
+
+def _container(part: Prose) -> str:
+    if isinstance(part, Code):
+        return "rich_text_preformatted"
+    return "rich_text_quote" if part.quoted else "rich_text_section"
+
+
+def _stacked(row: Row) -> list[Prose]:
+    """A row for a narrow screen: one cell under the other, each led by its heading."""
+    prose: list[Prose] = [line(bold(row.label))]
+    for heading, (first, *rest) in row.cells:
+        lead = bold(f"{heading}: ")
+        prose += [line(lead, *first.spans), *rest] if isinstance(first, Line) else [line(lead), first, *rest]
+    return prose
+
+
+def _count(blocks: list[Json]) -> int:
+    return sum(1 + len(b["fallback"]) + len(b["rows"][0]["items"]) if b["type"] == "layout" else 1 for b in blocks)
+
+
+def _characters(value: object) -> int:
+    if isinstance(value, dict):
+        own = sum(len(text) for key in ("text", "label") if isinstance(text := value.get(key), str))
+        return own + sum(map(_characters, value.values()))
+    return sum(map(_characters, value)) if isinstance(value, list) else 0

@@ -1,0 +1,62 @@
+"""Every route in from Slack. A listener stores and enqueues; only then is Slack acknowledged."""
+
+import re
+from typing import Any
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+
+from crosscheck.bot.masking import Masker
+from crosscheck.handlers.slack.access import Access
+from crosscheck.handlers.slack.inbox import Click, Inbox, Message
+from crosscheck.handlers.slack.markup import as_typed, mentions
+
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast")
+
+
+def listening_app(access: Access, inbox: Inbox, masker: Masker) -> AsyncApp:
+    app = AsyncApp(client=access.client, process_before_response=True)
+    bot_user = access.identity.user
+
+    @app.event("message")
+    @app.event("app_mention")
+    async def message(body: dict[str, Any], event: dict[str, Any]) -> None:
+        if event.get("subtype") not in _FROM_PEOPLE or event.get("bot_id") or not event.get("user"):
+            return
+        text = event.get("text", "")
+        mention, listed = mentions(text, bot_user), event["channel"] in access.settings.channels
+        if listed or mention:
+            await inbox.put(
+                Message(
+                    channel=event["channel"],
+                    ts=event["ts"],
+                    thread=event.get("thread_ts"),
+                    user=event["user"],
+                    text=masker.mask(as_typed(text, bot_user)) if listed else "",
+                    mention=mention,
+                    files=len(event.get("files", ())),
+                    shared=bool(body.get("is_ext_shared_channel")),
+                )
+            )
+
+    @app.action(re.compile(".*"))
+    async def click(ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
+        name, _, target = action["action_id"].partition(":")
+        await inbox.put(
+            Click(
+                channel=body["channel"]["id"],
+                ts=action["action_ts"],
+                thread=body["message"].get("thread_ts"),
+                user=body["user"]["id"],
+                session=action["value"],
+                action=name,
+                target=target,
+                trigger=body["trigger_id"],
+            )
+        )
+        await ack()
+
+    @app.event(re.compile(".*"))
+    async def anything_else() -> None:
+        """Slack retries an event that no listener takes."""
+
+    return app

@@ -1,0 +1,68 @@
+"""The one way out to Slack. It is durable, and one process at a time sends from it.
+
+A session's posts are not queued: the outbox makes each thread match its session's log, so only the latest
+version of a post is ever sent. Writes that belong to no post (private notices, modals, files) wait in a stream.
+"""
+
+import asyncio
+import json
+import logging
+import time
+from typing import Any, NoReturn
+
+from redis.asyncio import Redis
+from slack_sdk.web.async_client import AsyncWebClient
+
+from crosscheck.bot.sessions.directory import Sessions
+from crosscheck.bot.sessions.log import Session
+from crosscheck.bot.storage.lease import holding
+from crosscheck.bot.tasks import cancel, first
+from crosscheck.handlers.slack.api import Rejected, persist
+from crosscheck.handlers.slack.mirror import EditPace, Mirror
+
+logger = logging.getLogger(__name__)
+
+_CALLS = "crosscheck:outbox"
+_LIFETIMES = {"views_open": 3, "chat_postEphemeral": 600, "files_upload_v2": 86_400}
+"""Seconds after which a write is no longer of use."""
+
+
+class Outbox:
+    def __init__(self, redis: Redis, sessions: Sessions, client: AsyncWebClient) -> None:
+        self._redis = redis
+        self._sessions = sessions
+        self._client = client
+        self._pace = EditPace()
+
+    async def send(self, method: str, **arguments: Any) -> None:
+        call = {"method": method, "arguments": arguments, "until": time.time() + _LIFETIMES[method]}
+        await self._redis.xadd(_CALLS, {"call": json.dumps(call)})
+
+    async def run(self) -> None:
+        await holding(self._redis, "outbox", lambda: first(self._sessions.attend("slack", self._mirror), self._drain()))
+
+    async def _mirror(self, session: Session) -> int:
+        if not (thread := session.state.opened.thread):
+            return session.state.version
+        return await Mirror(session, thread, self._redis, self._client, self._pace, self.send).catch_up()
+
+    async def _drain(self) -> NoReturn:
+        sending: set[asyncio.Task[None]] = set()
+        last = b"0"
+        try:
+            while True:
+                streams: Any = await self._redis.xread({_CALLS: last}, block=2000)
+                for last, fields in streams[0][1] if streams else ():
+                    task = asyncio.create_task(self._deliver(last, **json.loads(fields[b"call"])))
+                    sending.add(task)
+                    task.add_done_callback(sending.discard)
+        finally:
+            await cancel(sending)
+
+    async def _deliver(self, entry: bytes, method: str, arguments: dict[str, Any], until: float) -> None:
+        try:
+            async with asyncio.timeout(until - time.time()):
+                await persist(lambda: getattr(self._client, method)(**arguments))
+        except (Rejected, TimeoutError) as why:
+            logger.warning("Slack did not take %s: %s", method, str(why) or "too late")
+        await self._redis.xdel(_CALLS, entry)

@@ -1,0 +1,93 @@
+"""What a message or a click does to its session, once we know that its sender may."""
+
+from dataclasses import dataclass
+from typing import assert_never
+
+from crosscheck.bot.sessions import evidence
+from crosscheck.bot.sessions.directory import session_id
+from crosscheck.bot.sessions.events import Decided, Granted, Heard, Opened, Stopped, Thread
+from crosscheck.bot.sessions.log import Session
+from crosscheck.handlers.intake import hear
+from crosscheck.handlers.runtime import Runtime
+from crosscheck.handlers.slack.access import Access
+from crosscheck.handlers.slack.blocks import draw
+from crosscheck.handlers.slack.inbox import Click, Item, Message
+from crosscheck.handlers.slack.outbox import Outbox
+from crosscheck.handlers.views.evidence import evidence_post
+
+_NOT_AN_APPROVER = (
+    "Only an approver can do that, and you are not one, so nothing was changed. "
+    "Approvers are listed under slack.approvers in my config."
+)
+_TOO_LATE = {
+    "approved": "That plan was already approved, and it runs only once.",
+    "rejected": "That plan was already rejected.",
+    "superseded": "That plan was withdrawn, because another plan for the service was approved.",
+}
+
+
+@dataclass(frozen=True)
+class Reception:
+    runtime: Runtime
+    access: Access
+    outbox: Outbox
+
+    async def handle(self, item: Item) -> None:
+        if notice := await (self._message(item) if isinstance(item, Message) else self._click(item)):
+            place = {"channel": item.channel, "thread_ts": item.thread}
+            await self.outbox.send("chat_postEphemeral", **place, user=item.user, text=notice)
+
+    async def _message(self, message: Message) -> str | None:
+        """Gives what to tell the sender alone, if anything."""
+        thread = Thread(channel=message.channel, ts=message.thread or message.ts)
+        session = await self.runtime.sessions.get(
+            session_id(f"{self.access.identity.team}:{thread.channel}:{thread.ts}")
+        )
+        if not message.mention and thread.ts != message.ts and not session.state.version:
+            return None
+        if barred := await self.access.why_barred(message.channel, message.user, shared=message.shared):
+            return barred if message.mention else None
+        heard = Heard(
+            message=message.ts,
+            author=message.user,
+            text=message.text,
+            mention=message.mention,
+            unread_files=message.files,
+        )
+        await hear(self.runtime, session, Opened(thread=thread, budget=self.runtime.config.budget), heard)
+        return None
+
+    async def _click(self, click: Click) -> str | None:
+        if barred := await self.access.why_barred(click.channel, click.user):
+            return barred
+        session = await self.runtime.sessions.get(click.session)
+        if not (thread := session.state.opened.thread) or thread.channel != click.channel:
+            return "I have no record of that session in this channel, so nothing was changed."
+        if click.action in ("approve", "reject", "grant") and not await self.access.is_approver(click.user):
+            return _NOT_AN_APPROVER
+        match click.action:
+            case "approve" | "reject":
+                return await self._decide(session, click)
+            case "grant":
+                await session.append(Granted(round=int(click.target), by=click.user), once=f"granted:{click.target}")
+            case "stop":
+                await session.append(Stopped(round=int(click.target), by=click.user), once=f"stopped:{click.target}")
+            case "evidence":
+                await self._open(session, click)
+            case _:
+                assert_never(click.action)
+        return None
+
+    async def _decide(self, session: Session, click: Click) -> str | None:
+        decision = Decided(plan=click.target, by=click.user, approve=click.action == "approve")
+        card = session.state.cards[click.target]
+        await session.append(decision, once=f"{click.action}:{click.target}:{click.user}")
+        counted = card.decisions.get(click.user)
+        return None if counted and counted.approve == decision.approve else _TOO_LATE.get(card.status)
+
+    async def _open(self, session: Session, click: Click) -> None:
+        observed, text = session.state.evidence[click.target], await evidence.body(session, click.target)
+        post = evidence_post(session.state, click.target, observed, text)
+        title = {"type": "plain_text", "text": "Crosscheck"}
+        view = {"type": "modal", "title": title, "blocks": draw(post, session.id, filed=False).blocks}
+        await self.outbox.send("views_open", trigger_id=click.trigger, view=view)

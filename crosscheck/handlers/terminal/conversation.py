@@ -1,0 +1,154 @@
+"""One session in a terminal: the same jobs and posts as in Slack, with prompts for buttons."""
+
+import asyncio
+import getpass
+import signal
+import sys
+import termios
+import time
+import uuid
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from crosscheck.bot.config import Config, Secrets
+from crosscheck.bot.errors import BadConfig
+from crosscheck.bot.sessions.directory import session_id
+from crosscheck.bot.sessions.events import Decided, Granted, Heard, Opened, Stopped
+from crosscheck.bot.sessions.log import Session
+from crosscheck.bot.sessions.state import ARMS, KEPT, Card, State
+from crosscheck.bot.storage.lease import holding
+from crosscheck.bot.summary import summarize
+from crosscheck.bot.tasks import first
+from crosscheck.handlers import jobs
+from crosscheck.handlers.intake import hear
+from crosscheck.handlers.runtime import Runtime, model_client, open_runtime
+from crosscheck.handlers.signals import on_signal
+from crosscheck.handlers.terminal.screen import panel
+from crosscheck.handlers.views.parts import Post
+from crosscheck.handlers.views.summary import summary_post
+from crosscheck.handlers.views.thread import thread
+from crosscheck.handlers.views.words import dollars
+
+
+@dataclass
+class Conversation:
+    runtime: Runtime
+    console: Console
+    scripted: bool = False
+    approve_because: str | None = None
+    """Approve without asking, and say this. Only the scripted demo may."""
+    _printed: set[str] = field(default_factory=set)
+    _user: str = field(default_factory=getpass.getuser)
+
+    async def run(self, report: str) -> int:
+        """Gives the exit status."""
+        session = await self.runtime.sessions.get(session_id(uuid.uuid4().hex))
+        await holding(self.runtime.storage.redis, jobs.terminal_lease(session), lambda: self._converse(session, report))
+        if summary := summarize(session.state, time.time()):
+            self.console.print(panel(summary_post("summary", 0, summary)))
+        return 0 if _went_well(session.state) else 1
+
+    async def _converse(self, session: Session, report: str) -> None:
+        await self.runtime.fleet.greet(self.runtime.fleet.named_in(report) or self.runtime.fleet.services)
+        message = Heard(message="1", author=self._user, text=self.runtime.fleet.masker.mask(report), mention=True)
+        opening = Opened(budget=self.runtime.config.budget, scripted=self.scripted)
+        await hear(self.runtime, session, opening, message, "report")
+        self._printed.add("reply:1")
+        while job := next(iter(jobs.owed(session.state)), None):
+            with Live(console=self.console, transient=True, auto_refresh=False) as live:
+                await first(
+                    jobs.run(self.runtime, session, job),
+                    self._show(session, live),
+                    self._stop_on_interrupt(session),
+                )
+            self._print_settled(session)
+            if job not in session.state.cards:
+                await self._ask_what_next(session)
+
+    async def _show(self, session: Session, live: Live) -> NoReturn:
+        while True:
+            version = session.state.version
+            hint = [Text("Ctrl-C stops the investigation.", "dim")] if session.state.active else []
+            live.update(Group(*map(panel, self._print_settled(session)), *hint), refresh=True)
+            await asyncio.sleep(0.05)
+            await session.changed(version, timeout=1)
+
+    def _print_settled(self, session: Session) -> list[Post]:
+        """Print what is new and will not change. Gives what is still live."""
+        posts = thread(session.state, time.time())
+        for post in posts:
+            if not post.live and post.key not in self._printed:
+                self._printed.add(post.key)
+                self.console.print(panel(post))
+        return [post for post in posts if post.live]
+
+    async def _stop_on_interrupt(self, session: Session) -> None:
+        """During an investigation the first Ctrl-C is the Stop button. At any other time it leaves."""
+        if round := session.state.active:
+            pressed = asyncio.Event()
+            with on_signal(signal.SIGINT, pressed.set):
+                await pressed.wait()
+            await session.append(Stopped(round=round.number, by=self._user))
+        await asyncio.Event().wait()
+
+    async def _ask_what_next(self, session: Session) -> None:
+        round = session.state.rounds[-1]
+        for card in session.state.cards.values():
+            if card.status == "waiting" and card.round == round.number:
+                await self._decide(session, card)
+        more = dollars(session.state.opened.budget.dollars)
+        if round.limit and not jobs.owed(session.state) and await self._confirm(f"Grant {more} more and go on?"):
+            await session.append(Granted(round=round.number, by=self._user))
+
+    async def _decide(self, session: Session, card: Card) -> None:
+        plan, needed = card.offer.plan, card.offer.proposal.approvals
+        if needed > 1:
+            self.console.print(f"Plan {plan} needs {needed} approvers, so report it in Slack. Nothing was changed.")
+        elif self.approve_because:
+            self.console.print(Text(self.approve_because, "bold yellow"))
+            await session.append(Decided(plan=plan, by="the demo", approve=True))
+        elif (approve := await self._confirm(f"Approve plan {plan}?")) is None:
+            self.console.print(f"There is nobody to ask, so plan {plan} was not approved. Nothing was changed.")
+        else:
+            await session.append(Decided(plan=plan, by=self._user, approve=approve))
+
+    async def _confirm(self, question: str) -> bool | None:
+        """None if there is no terminal to ask."""
+        while can_ask():
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the plan was shown is no approval.
+            self.console.print(Text(f"{question} [y/N] ", "bold"), end="")
+            if not (typed := await _read_line()):
+                break
+            if (answer := typed.strip().lower()) in ("y", "yes", "n", "no", ""):
+                return answer.startswith("y")
+        return None
+
+
+async def ask(config: Config, secrets: Secrets, report: str) -> int:
+    if not report.strip():
+        raise BadConfig('Say what is wrong, as in: crosscheck ask "kimi returns raw tokens"')
+    async with open_runtime(config, model_client(secrets)) as runtime:
+        return await Conversation(runtime, Console(highlight=False)).run(report)
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+async def _read_line() -> str:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    return sys.stdin.readline()
+
+
+def _went_well(state: State) -> bool:
+    settled = [run.settled for card in state.cards.values() for run in card.runs.values() if run.settled]
+    return any(map(state.rounds[-1].answer, ARMS)) and all(each.outcome in KEPT for each in settled)

@@ -1,0 +1,70 @@
+"""`crosscheck demo`: a whole session on the practice host, which is set up for it and removed after."""
+
+import asyncio
+import tempfile
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import httpx2
+from anthropic import AsyncAnthropic
+from rich.console import Console
+
+from crosscheck.bot.config import Secrets
+from crosscheck.bot.errors import BadConfig
+from crosscheck.handlers.runtime import model_client, open_runtime
+from crosscheck.handlers.terminal.conversation import Conversation, can_ask
+from crosscheck.handlers.terminal.screen import panel
+from crosscheck.handlers.views.parts import Code, Post, bold, line
+from crosscheck.lab.faults import FAULTS
+from crosscheck.lab.faults.fault import Fault, Scene
+from crosscheck.lab.messages import MessagesServer, Reply, Request
+from crosscheck.lab.practice_host import practice_host
+
+_THINKING_SECONDS = 0.6
+"""Long enough to read the status as it changes."""
+
+
+async def demo(name: str, *, yes: bool, live: bool) -> int:
+    if not (fault := FAULTS.get(name)):
+        raise BadConfig(f"There is no fault called {name!r}. Choose from: {', '.join(FAULTS)}.")
+    client = model_client(Secrets(Path.cwd())) if live else None
+    console = Console(highlight=False)
+    console.print(panel(_introduction(name, fault, live=live)))
+    async with AsyncExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crosscheck-")))
+        host = await stack.enter_async_context(practice_host(scratch, fault.flags))
+        client = client or await _scripted_model(stack, fault, host.scene)
+        runtime = await stack.enter_async_context(open_runtime(host.config, client))
+        approve_because = None if live else _reason_to_approve(yes=yes)
+        return await Conversation(runtime, console, not live, approve_because).run(fault.report)
+
+
+def _introduction(name: str, fault: Fault, *, live: bool) -> Post:
+    model = (
+        "The model is real, and no plan runs unless you approve it." if live else "The model's replies are scripted."
+    )
+    text, _, pasted = fault.report.partition("```")
+    parts = (
+        line(
+            bold(f"{model} The engine is simulated. "),
+            "Every read, quote check, edit and proof is live, over SSH.",
+        ),
+        line(bold("The report: "), text.strip()),
+        Code(pasted.strip("`\n")),
+    )
+    return Post("introduction", 0, f"Crosscheck demo: {name}, on a practice host", parts, "warning")
+
+
+def _reason_to_approve(*, yes: bool) -> str | None:
+    if yes:
+        return "You gave --yes, so the demo approves its own practice fix."
+    return None if can_ask() else "There is no terminal to ask, so the demo approves its own practice fix."
+
+
+async def _scripted_model(stack: AsyncExitStack, fault: Fault, scene: Scene) -> AsyncAnthropic:
+    async def respond(request: Request) -> Reply:
+        await asyncio.sleep(_THINKING_SECONDS)
+        return fault.script(scene, request)
+
+    server = await stack.enter_async_context(MessagesServer(respond))
+    return AsyncAnthropic(api_key=server.api_key, base_url=server.url, http_client=httpx2.AsyncClient(trust_env=False))

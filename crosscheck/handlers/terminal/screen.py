@@ -1,0 +1,50 @@
+"""Drawing posts with rich."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from crosscheck.handlers.views.parts import Code, Line, Part, Post, Row, printable
+
+_STYLES = {"plain": "", "bold": "bold", "faint": "dim", "code": "cyan", "person": "bold"}
+_TONES = {"plain": "blue", "good": "green", "warning": "yellow", "bad": "red"}
+_DIFF = {"+": "green", "-": "red", "@": "dim"}
+
+
+def panel(post: Post) -> Panel:
+    colour = _TONES[post.tone]
+    title = Text(post.title, f"bold {colour}")
+    return Panel(Group(*_parts(post.parts)), title=title, title_align="left", border_style=colour)
+
+
+def _parts(parts: Iterable[Part]) -> Iterator[RenderableType]:
+    for _, run in groupby(parts, type):
+        alike = list(run)
+        if rows := [part for part in alike if isinstance(part, Row)]:
+            yield _table(rows)
+        yield from (_prose(part) for part in alike if isinstance(part, Line | Code))
+
+
+def _prose(part: Line | Code) -> RenderableType:
+    if isinstance(part, Line):
+        text = Text.assemble(*((printable(span.text), _STYLES[span.style]) for span in part.spans), overflow="fold")
+        return Padding(text, (0, 0, 0, 2)) if part.quoted else text
+    lines = printable(part.text).split("\n")
+    styled = [Text(each, _DIFF.get(each[:1], "") if part.language == "diff" else "cyan") for each in lines]
+    return Padding(Text("\n", overflow="fold").join(styled), (0, 0, 0, 2))
+
+
+def _table(rows: list[Row]) -> Table:
+    table = Table(box=box.SQUARE, show_lines=True, show_edge=False, pad_edge=False, expand=True, border_style="dim")
+    table.add_column(ratio=1, overflow="fold")
+    for heading, _ in rows[0].cells:
+        table.add_column(Text(heading), ratio=2, overflow="fold")
+    for row in rows:
+        table.add_row(Text(printable(row.label), "bold"), *(Group(*map(_prose, prose)) for _, prose in row.cells))
+    return table

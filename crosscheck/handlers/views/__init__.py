@@ -1,0 +1,1 @@
+"""Pure functions from a session's state to posts. Slack and the terminal each draw the same posts."""

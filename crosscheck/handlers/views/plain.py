@@ -1,0 +1,28 @@
+"""A whole post as plain text, for a file. Nothing in it is markup, so nothing in it can load or link."""
+
+from collections.abc import Iterable, Iterator
+from textwrap import indent
+from typing import assert_never
+
+from crosscheck.handlers.views.parts import Buttons, Code, Line, Part, Post, Row, printable
+
+
+def plain_text(post: Post) -> str:
+    return printable("\n".join([post.title, "", *_lines(post.parts), ""]))
+
+
+def _lines(parts: Iterable[Part]) -> Iterator[str]:
+    for part in parts:
+        match part:
+            case Line():
+                yield ("> " if part.quoted else "") + "".join(span.text for span in part.spans)
+            case Code():
+                yield f"\n{part.text}\n"
+            case Row():
+                yield f"\n{part.label}"
+                for heading, prose in part.cells:
+                    yield indent("\n".join([heading, indent("\n".join(_lines(prose)), "  ")]), "  ")
+            case Buttons():
+                pass
+            case _:
+                assert_never(part)

@@ -1,0 +1,49 @@
+"""Everything that a session has to say, in order."""
+
+from collections.abc import Iterator
+
+from crosscheck.bot.sessions.events import Heard
+from crosscheck.bot.sessions.state import Round, State
+from crosscheck.bot.summary import summarize
+from crosscheck.handlers.views.answers import result_post, solo_post
+from crosscheck.handlers.views.parts import Post, line
+from crosscheck.handlers.views.plans import plan_posts
+from crosscheck.handlers.views.status import status_post
+from crosscheck.handlers.views.summary import summary_post
+from crosscheck.handlers.views.triage import triage_post
+
+_HELP = "Tell me what is wrong, with any output that you have. Say “summary” in an investigation's thread to get one."
+
+
+def thread(state: State, now: float) -> list[Post]:
+    posts = [post for message in state.messages.values() for post in _replies(state, message, now)]
+    posts += [post for round in state.rounds for post in _round(state, round, now)]
+    return sorted(posts, key=lambda post: post.at)
+
+
+def _replies(state: State, message: Heard, now: float) -> Iterator[Post]:
+    sorting = state.sortings.get(message.message)
+    intent = sorting.intent if sorting else "report"
+    summary = summarize(state, now) if intent == "summary" else None
+    key = f"reply:{message.message}"
+    if intent == "chatter" or (intent == "summary" and not summary):
+        yield Post(key, message.at, "Nothing to look into yet", (line(_HELP),))
+    elif message.unread_files:
+        yield Post(key, message.at, "On it", (line("I cannot open attached files. Paste the lines that matter."),))
+    elif message.mention or any(round.report is message for round in state.rounds):
+        yield Post(key, message.at, "On it")
+    if summary:
+        yield summary_post(f"summary:{message.message}", message.at, summary)
+
+
+def _round(state: State, round: Round, now: float) -> Iterator[Post]:
+    if triage := round.triage:
+        yield triage_post(f"triage:{round.number}", triage.at, triage.results)
+        if not all(result.unreachable for result in triage.results):
+            yield status_post(round, triage.at, now)
+    if solo := round.answer("solo"):
+        yield solo_post(state, round, solo)
+    if conclusion := round.conclusion:
+        yield result_post(state, round, conclusion)
+        for offer in conclusion.offers:
+            yield from plan_posts(state.cards[offer.plan], conclusion.at, now)

@@ -1,0 +1,61 @@
+"""Small phrases that several views share."""
+
+from collections.abc import Iterable, Iterator
+
+from crosscheck.bot.answers import Claim
+from crosscheck.bot.sessions.events import Limit, Outcome
+from crosscheck.bot.sessions.state import Use
+from crosscheck.handlers.views.parts import Button, Buttons, Line, Span, faint, line, person
+
+SCRIPTED = line(faint("The model's replies are scripted, and the costs are estimates for them."))
+
+LIMITS: dict[Limit, str] = {
+    "dollars": "the session's spending budget",
+    "daily_dollars": "today's spending budget",
+    "turns": "the session's budget of turns",
+    "minutes": "the session's time budget",
+}
+
+OUTCOMES: dict[Outcome, str] = {
+    "fixed": "Fixed",
+    "recovered": "Recovered, not proven fixed",
+    "unproven": "Applied, unproven",
+    "still_failing": "Applied, but the fault remains",
+    "not_applied": "Not applied",
+    "undone": "Undone",
+    "undo_failed": "NEEDS A PERSON NOW: the undo failed",
+    "unknown": "NEEDS A PERSON NOW: the outcome is unknown",
+}
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    return f"{minutes} min {seconds} s".removeprefix("0 min ").removesuffix(" 0 s")
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.005 or not amount else "under $0.01"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def cost(use: Use) -> str:
+    return f"{duration(use.seconds)} · {dollars(use.dollars)} · {counted(use.turns, 'turn')}"
+
+
+def people(names: Iterable[str]) -> list[str | Span]:
+    return [span for name in names for span in (" and ", person(name))][1:]
+
+
+def claim_lines(claim: Claim) -> Iterator[Line]:
+    basis = "unsupported: no quote was found in the evidence" if claim.unsupported else claim.basis
+    yield line(claim.statement, faint(f" ({basis})"))
+    for quote in claim.quotes:
+        yield line(Span(" ".join(quote.text.split()), "code"), faint(f" {quote.evidence}"), quoted=True)
+
+
+def evidence_buttons(ids: Iterable[str | None]) -> Buttons:
+    ordered = sorted({each for each in ids if each}, key=lambda each: int(each[1:]))
+    return Buttons(tuple(Button(each, "evidence", each) for each in ordered))

@@ -1,0 +1,57 @@
+"""The job queue. Jobs carry ids only, and another worker takes over those of one that dies."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from typing import NoReturn
+
+from docket import Docket, Worker
+
+from crosscheck.bot.sessions.log import Session
+from crosscheck.bot.storage.lease import is_held
+from crosscheck.handlers import jobs
+from crosscheck.handlers.runtime import Runtime
+
+_TAKEOVER = timedelta(seconds=10)
+_JOBS_AT_ONCE = 500
+
+
+class Queue:
+    def __init__(self, runtime: Runtime, docket: Docket) -> None:
+        self._runtime = runtime
+        self._docket = docket
+
+        async def run_job(session: str, job: str) -> None:
+            await jobs.run(runtime, await runtime.sessions.get(session), job)
+
+        docket.register(run_job)
+
+    async def dispatch(self) -> NoReturn:
+        """Keep every owed job in the queue."""
+        await self._runtime.sessions.attend("jobs", self._enqueue_until_done)
+
+    async def work(self) -> None:
+        """Run jobs. Cancelling this hands them back to the queue at once, since they can all resume."""
+        async with Worker(
+            self._docket,
+            concurrency=_JOBS_AT_ONCE,
+            redelivery_timeout=_TAKEOVER,
+            reconnection_delay=timedelta(seconds=1),
+        ) as worker:
+            working = asyncio.create_task(worker.run_forever())
+            try:
+                await asyncio.shield(working)
+            finally:
+                # The first cancellation only stops it taking new jobs.
+                while working.cancel():
+                    await asyncio.wait([working], timeout=0.5)
+
+    async def _enqueue_until_done(self, session: Session) -> int:
+        while owed := jobs.owed(session.state):
+            if not await is_held(self._runtime.storage.redis, jobs.terminal_lease(session)):
+                for job in owed:
+                    await self._docket.add("run_job", key=f"{session.id}:{job}")(session.id, job)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TAKEOVER.seconds):
+                    await session.until(lambda state: jobs.owed(state) != owed)
+        return session.state.version
