@@ -35,6 +35,8 @@ class Request(Record):
         for key, value in _fields(self.body):
             if key.split("_")[-1] == "url" and isinstance(value, str) and not value.startswith("data:"):
                 raise ValueError(f"`{key}` would make the service fetch something; use a data: URL")
+        if not isinstance((self.body or {}).get("prompt", ""), str):
+            raise ValueError("`prompt` must be one string, to keep the request small")
         for key, most in _LIMITS.items():
             value = (self.body or {}).get(key, most)
             if not isinstance(value, int) or not 0 < value <= most:

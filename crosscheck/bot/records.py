@@ -9,7 +9,12 @@ class Record(BaseModel):
 
 def faults(error: ValidationError) -> list[str]:
     """One line for each thing that is wrong, naming its key but never its value, which may be a secret."""
-    plain = {"extra_forbidden": "unknown key", "missing": "missing"}
+    plain = {
+        "extra_forbidden": "unknown key",
+        "missing": "missing",
+        "tuple_type": "should be a list, in square brackets",
+        "model_type": "should be a table of keys and values",
+    }
     lines = []
     for fault in error.errors():
         key = ".".join(str(part) for part in fault["loc"] if part != "[key]")

@@ -1,5 +1,6 @@
 """Services that a shell script launches: under nohup, tmux, supervisor and the like."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +11,30 @@ from crosscheck.bot.services.flags import Syntax, Word
 from crosscheck.bot.services.kind import Controls, Launch
 
 
-def _commands(node: shell.Node) -> Iterator[list[Word]]:
-    if node.type == "command":
-        parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-        yield [Word(part.start_byte, part.end_byte, shell.literal(part)) for part in parts]
-    else:
-        for child in node.children:
-            yield from _commands(child)
+def _commands(source: bytes) -> list[list[Word]]:
+    commands: list[list[Word]] = []
+    for part, begins in _parts(shell.parse(source)):
+        # The parser sometimes runs a command on into the next line.
+        if begins or not commands or re.search(rb"(?<!\\)\n", source[commands[-1][-1].end : part.start_byte]):
+            commands.append([])
+        commands[-1].append(Word(part.start_byte, part.end_byte, shell.literal(part)))
+    return commands
 
 
-SHELL = Syntax(commands=lambda source: list(_commands(shell.parse(source))), quote=shlex.quote)
+def _parts(node: shell.Node) -> Iterator[tuple[shell.Node, bool]]:
+    """Each word of each command, and whether it is the command's first."""
+    match node.type:
+        case "command":
+            yield from ((name, True) for name in node.children_by_field_name("name"))
+            yield from ((argument, False) for argument in node.children_by_field_name("argument"))
+        case "file_redirect":  # It holds the arguments that follow it too.
+            yield from ((argument, False) for argument in node.children_by_field_name("destination")[1:])
+        case _:
+            for child in node.children:
+                yield from _parts(child)
+
+
+SHELL = Syntax(commands=_commands, quote=shlex.quote)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class _Pen:
             elif isinstance(part, Row) and not self._columns:
                 prose += _stacked(part)
             else:
-                blocks += [self._rich_text(prose)] if prose else []
+                blocks += [text] if (text := self._rich_text(prose))["elements"] else []
                 blocks += [self._layout(part)] if isinstance(part, Row) else self._actions(part)
                 prose = []
         return blocks

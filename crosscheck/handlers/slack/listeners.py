@@ -1,9 +1,11 @@
 """Every route in from Slack. A listener stores and enqueues; only then is Slack acknowledged."""
 
+import logging
 import re
 from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
 
 from crosscheck.bot.masking import Masker
 from crosscheck.handlers.slack.access import Access
@@ -14,8 +16,16 @@ _FROM_PEOPLE = (None, "file_share", "thread_broadcast")
 
 
 def listening_app(access: Access, inbox: Inbox, masker: Masker) -> AsyncApp:
-    app = AsyncApp(client=access.client, process_before_response=True)
     bot_user = access.identity.user
+
+    async def already_known() -> AuthorizeResult:
+        """Spares the first event a round trip to Slack before it is acknowledged."""
+        return AuthorizeResult(enterprise_id=None, team_id=access.identity.team, bot_user_id=bot_user)
+
+    # Bolt warns of how it was given its token, which nobody can act on.
+    logger = logging.getLogger(__name__)
+    logger.setLevel(logging.ERROR)
+    app = AsyncApp(client=access.client, authorize=already_known, logger=logger, process_before_response=True)
 
     @app.event("message")
     @app.event("app_mention")

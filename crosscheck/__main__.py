@@ -1,0 +1,3 @@
+from crosscheck.handlers.cli import app
+
+app(prog_name="crosscheck")

@@ -1,0 +1,89 @@
+"""At a budget, agents give their best answer so far, and the dollars are never exceeded."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+
+from crosscheck.lab.messages import Reply
+from crosscheck.lab.scripting import read
+from tests.workplace import APPROVER, FAULT, INVESTIGATORS, REPORTER, crosscheck, never
+
+
+def tireless(model, *, output_tokens=None, hang=False):
+    """Reads on until it is told to answer."""
+
+    def reply(request, scripted):
+        if "budget is used up" in str(request.body):
+            late = replace(request, body=request.body | {"messages": request.body["messages"] * 9})
+            return FAULT.script(model.scene, late) if request.turn else scripted
+        if request.turn < 2:
+            return scripted
+        tokens = output_tokens and min(output_tokens, request.body["max_tokens"])
+        return never() if hang else Reply(read("gpu1", "ls"), output_tokens=tokens)
+
+    model.override(INVESTIGATORS, reply)
+
+
+async def spent(office):
+    _, printed = await crosscheck("summary", "--json", "--config", office.write_config())
+    return sum(summary["dollars"] for summary in json.loads(printed))
+
+
+@pytest.mark.parametrize(
+    ("budget", "behaviour", "said"),
+    [
+        ({"turns": 30}, {}, "the session's budget of turns"),
+        ({"dollars": 2}, {"output_tokens": 8000}, "the session's spending budget"),
+        ({"minutes": 0.05}, {"hang": True}, "the session's time budget"),
+    ],
+)
+async def test_at_a_budget_the_agent_gives_its_best_answer(office, budget, behaviour, said):
+    office.settings["budget"] = budget
+    tireless(office.model, **behaviour)
+    await office.start()
+
+    thread, _ = await office.up_to_the_plan()
+
+    assert thread.count(f"Best answer so far, at {said}") == 1
+    assert await spent(office) <= budget.get("dollars", 10)
+    assert len(office.model.server.requests) - 1 <= budget.get("turns", 200)
+
+
+@pytest.mark.parametrize("dollars", [0.001, 0.2, 1])
+async def test_a_model_that_uses_every_token_it_may_cannot_overspend(office, dollars):
+    office.settings["budget"] = {"dollars": dollars}
+    office.model.override(
+        INVESTIGATORS, lambda request, _: Reply(read("gpu1", "ls"), output_tokens=request.body["max_tokens"])
+    )
+    await office.start()
+
+    await (await office.report()).reply("The work reached the session's spending budget")
+
+    assert await spent(office) <= dollars
+
+
+async def test_the_days_budget_holds_across_sessions(office):
+    office.settings["budget"] = {"daily_dollars": 1}
+    tireless(office.model, output_tokens=4000)
+    await office.start()
+
+    threads = [await office.report(f"<@BOT> kimi, report {number}") for number in range(3)]
+    await asyncio.gather(*(thread.reply("The work reached today's spending budget") for thread in threads))
+
+    assert 0 < await spent(office) <= 1
+
+
+async def test_only_an_approver_can_grant_more(office):
+    office.settings["budget"] = {"daily_dollars": 0.001}
+    await office.start()
+    thread = await office.report("<@BOT> kimi is broken")
+    result = await thread.reply("today's spending budget")
+
+    await office.slack.click(result, "Grant $10.00 more and go on", REPORTER)
+    await office.slack.until(lambda: office.slack.ephemerals)
+    assert office.model.requests("solo") == []
+    await office.slack.click(result, "Grant $10.00 more and go on", APPROVER)
+
+    await thread.reply("Plan P1 for kimi, from both arms")

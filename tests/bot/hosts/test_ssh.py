@@ -1,0 +1,85 @@
+import asyncio
+import re
+import socket
+from contextlib import aclosing
+
+import asyncssh
+import pytest
+
+from crosscheck.bot import config
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.hosts.ssh import Unreachable
+
+
+def forget_the_host(ssh):
+    (ssh / "known_hosts").write_text("")
+
+
+def change_its_key(ssh):
+    name = (ssh / "known_hosts").read_text().split()[0]
+    other = asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode()
+    (ssh / "known_hosts").write_text(f"{name} {other}")
+
+
+def switch_off_checking(ssh):
+    (ssh / "config").write_text(
+        re.sub("UserKnownHostsFile .*", "UserKnownHostsFile none", (ssh / "config").read_text())
+    )
+
+
+def use_another_key(ssh):
+    asyncssh.generate_private_key("ssh-ed25519").write_private_key(ssh / "id")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (forget_the_host, "host key is unknown or has changed.*known_hosts"),
+        (change_its_key, "host key is unknown or has changed"),
+        (switch_off_checking, "turns off host key checks"),
+        (use_another_key, "accepted none of our keys"),
+    ],
+)
+async def test_a_failed_login_names_the_cause_and_the_remedy(host, fleet, spoil, said):
+    spoil(host.config.ssh_config.parent)
+
+    with pytest.raises(Unreachable, match=said):
+        await fleet.read("gpu1", "pwd")
+
+
+async def test_a_host_that_is_down(host):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hosts = {"gpu1": config.Host(ssh=f"gpu1:{closed.getsockname()[1]}")}
+        async with aclosing(Fleet(host.config.model_copy(update={"hosts": hosts}))) as fleet:
+            with pytest.raises(Unreachable, match=r"refused the connection\. Check that sshd runs"):
+                await fleet.read("gpu1", "pwd")
+
+
+async def test_one_connection_serves_many_reads_and_is_made_again_when_it_drops(host, fleet):
+    await fleet.read("gpu1", "pwd")
+    known_hosts = host.config.ssh_config.with_name("known_hosts")
+    trusted = known_hosts.read_text()
+    known_hosts.write_text("")  # No new connection could be made now.
+
+    outputs = await asyncio.gather(*(fleet.read("gpu1", f"echo {number}") for number in range(20)))
+    assert [output.text for output in outputs] == [f"{number}\n" for number in range(20)]
+
+    known_hosts.write_text(trusted)
+    await fleet.hosts["gpu1"].connection.close()
+    assert (await fleet.read("gpu1", "echo back")).text == "back\n"
+
+
+async def test_large_output_is_cut_at_a_whole_line(host, fleet):
+    (host.folder / "big.log").write_text("a line of the log\n" * 300_000)
+
+    output = await fleet.read("gpu1", "cat big.log")
+
+    assert (output.status, output.ending) == (None, "cut off at 1 MiB")
+    assert set(output.text.splitlines()) == {"a line of the log"}
+
+
+async def test_a_secret_from_the_launch_settings_is_masked_where_it_stands_alone(host, fleet):
+    (host.folder / "notes").write_text("client sent practice-key-not-real\n")
+
+    assert (await fleet.read("gpu1", "cat notes")).text == "client sent [masked]\n"

@@ -1,0 +1,72 @@
+"""Whatever Slack does, each post arrives once, within its limits."""
+
+import pytest
+
+from tests.workplace import APPROVER, INVESTIGATORS
+
+TITLES = ["On it", "First look", "Investigat", "Solo's answer", "Solo and debate", "Plan P1 for"]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"status": 429}, {"status": 500}, {"status": 500, "after_effect": True}, {"error": "not_in_channel"}]
+)
+async def test_posts_arrive_once_and_in_order_through_failures(bot, fault):
+    bot.slack.fail("chat.postMessage", times=2, **fault)
+
+    thread, _ = await bot.up_to_the_plan()
+
+    assert [next(title for title in TITLES if title in each.text) for each in thread.messages] == TITLES
+
+
+async def test_failing_edits_hold_back_no_post_and_catch_up(bot):
+    bot.slack.fail("chat.update", times=3)
+
+    thread, _ = await bot.up_to_the_plan()
+
+    assert (await thread.reply("Investigated")).buttons == []
+
+
+async def test_the_socket_can_drop(bot):
+    thread, card = await bot.up_to_the_plan()
+    await bot.slack.disconnect()
+    await bot.slack.click(card, "Approve", APPROVER)
+
+    assert await thread.reply("Fixed")
+
+
+async def test_a_long_answer_fits_and_the_whole_of_it_is_in_a_file(bot):
+    def lengthen(answer):
+        for claim in (answer["cause"], *answer["findings"]):
+            claim["statement"] += " And more." * 500 + " The end."
+
+    bot.model.edit_answers(INVESTIGATORS, lengthen)
+    thread, _ = await bot.up_to_the_plan()
+
+    result = await thread.reply("Solo and debate")
+    assert "Shortened to fit" in result.words
+    assert "Does the fix hold as load grows?" in result.words
+    file = await bot.slack.until(lambda: next((f for f in bot.slack.files if "result" in f.name), None))
+    assert file.thread == thread.ts
+    assert file.content.count(" And more." * 500 + " The end.") == 13
+
+
+async def test_what_slack_will_not_show_arrives_as_a_file(bot):
+    bot.slack.fail("chat.postMessage", times=2, error="invalid_blocks")
+
+    thread, _ = await bot.up_to_the_plan()
+
+    assert "Slack would not show this" in thread.messages[0].words
+    assert (await bot.slack.until(lambda: bot.slack.files))[0].content.startswith("On it")
+
+
+async def test_text_from_hosts_and_models_pings_nobody_and_links_nothing(bot, host):
+    bait = "<!channel> <@UVICTIM> @here *bold* <https://evil.example/x|click> https://evil.example/?leak"
+    with host.log.open("a") as log:
+        log.write(f"ERROR {bait}\n")
+    bot.model.edit_answers(INVESTIGATORS, lambda answer: answer.update(fix=bait))
+    bot.model.edit_answers("brief", lambda answer: answer.update(questions=[bait, "Another?"]))
+
+    thread, _ = await bot.up_to_the_plan()
+
+    assert thread.count("<!channel> <@UVICTIM> @here *bold*") == 3
+    assert (bot.slack.pings, bot.slack.fetched) == ([], [])

@@ -1,0 +1,60 @@
+"""The practice host is someone's own machine."""
+
+import asyncssh
+import pytest
+
+from crosscheck.bot.errors import Refused
+from crosscheck.bot.fixes.change import CHANGE
+from crosscheck.bot.hosts.routines import FETCH, PROCESS, READ
+from crosscheck.lab.confinement import Confinement
+
+OUTSIDE = ["cat {outside}", "cat ../outside", "cat .*/outside", "cd .. && ls", "wc < {outside}", "grep -f {outside} x"]
+
+
+async def test_it_refuses_paths_outside_its_folder_and_other_processes(host, fleet, tmp_path):
+    (outside := tmp_path / "outside").write_text("private")
+    (host.folder / "link").symlink_to(outside)
+
+    for command in [*OUTSIDE, "cat link", "cat li*", "ls /", "ps aux", "pgrep -af python", "ls /proc"]:
+        output = await fleet.hosts["gpu1"].read(command.format(outside=outside))
+        assert output.status == 126, command
+        assert "private\n" not in output.text
+    assert "kimi_k2" in (await fleet.read("gpu1", "cd site-packages && grep -rn kimi_k2 . | head -n 1")).text
+
+
+async def test_it_refuses_free_form_commands(host):
+    async with asyncssh.connect("gpu1", config=[host.config.ssh_config]) as connection:
+        results = [await connection.run("touch made"), await connection.run("sh", input="touch made")]
+
+    assert all("refuses free-form commands" in result.stdout for result in results)
+    assert not (host.folder / "made").exists()
+
+
+async def test_the_bots_own_routines_are_kept_in_bounds(host):
+    service = host.config.services["kimi"]
+    script, before = service.script, host.launch_script.read_text()
+    confinement = Confinement(host.folder, script, service.url)
+    begin = ("kimi", "P1", "begin", script.pid, script.stop, script.start, f"{service.url}/health", "30")
+    allowed = CHANGE.script(*begin, script.path, before, f"{before.rstrip()} --tp-size 4\n")
+    assert confinement.admit(allowed) == allowed
+
+    for sent in [
+        READ.script("5", "touch made"),
+        READ.script("5", "pwd") + b"touch made\n",
+        FETCH.script("/etc/hostname"),
+        PROCESS.script("echo 1"),
+        CHANGE.script("../..", "P1", "look"),
+        CHANGE.script(*begin[:5], "touch made", *begin[6:]),
+        CHANGE.script(*begin, str(host.log), "", ""),
+        CHANGE.script(*begin, script.path, before, f"touch made\n{before}"),
+        CHANGE.script(*begin, script.path, before, f"{before}touch made\n"),
+        CHANGE.script(*begin, script.path, before, f"{before.rstrip()} $(touch made)\n"),
+    ]:
+        with pytest.raises(Refused):
+            confinement.admit(sent)
+
+
+async def test_it_forwards_to_its_engine_only(host, fleet, model):
+    output = await fleet.hosts["gpu1"].request(f"{model.server.url}/v1/messages", None, timeout=5)
+
+    assert "nothing accepts connections" in output.ending
