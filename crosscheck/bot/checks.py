@@ -17,6 +17,12 @@ from crosscheck.bot.services.instance import Instance
 REQUEST_SECONDS = 120
 _DEFAULT_TOKENS = 1024
 _LIMITS = {"max_tokens": 4096, "max_completion_tokens": 4096, "n_predict": 4096, "n": 1, "best_of": 1}
+_VERBS = {
+    "contains": ("contains", "lacks"),
+    "lacks": ("lacks", "contains"),
+    "equals": ("is", "is not"),
+    "present": ("is present", "is missing"),
+}
 
 Verdict = Literal["passed", "failed", "inconclusive"]
 
@@ -56,9 +62,9 @@ class Expectation(Record):
             raise ValueError(f"`{self.test}` needs a value")
         return self
 
-    def __str__(self) -> str:
-        subject = self.field or "the result"
-        return f"{subject} is present" if self.test == "present" else f"{subject} {self.test} {self.value}"
+    def in_words(self, *, holds: bool) -> str:
+        verb = _VERBS[self.test][not holds]
+        return f"{self.field or 'the result'} {verb} {'' if self.test == 'present' else self.value}".strip()
 
     def holds(self, text: str) -> bool:
         found = _field(text, self.field) if self.field else text.strip()
@@ -112,7 +118,8 @@ class Judgement(Record):
     """False if the service gave no answer at all, as when it is down or hung."""
 
     def __str__(self) -> str:
-        return f"{self.verdict}: {'; '.join(self.unmet)}" if self.unmet else self.verdict
+        verdict = "was inconclusive" if self.verdict == "inconclusive" else self.verdict
+        return f"{verdict} ({'; '.join(self.unmet)})" if self.unmet else verdict
 
 
 async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, Judgement]:
@@ -129,7 +136,7 @@ async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, J
         # Exit status 1 with nothing printed is how grep and its like report no match.
         if output.status != 0 and not (output.status == 1 and output.text.strip() in ("", "0")):
             return output, Judgement(verdict="inconclusive", unmet=(output.ending,))
-    unmet = tuple(f"expected {each}" for each in check.expect if not each.holds(output.text))
+    unmet = tuple(each.in_words(holds=False) for each in check.expect if not each.holds(output.text))
     return output, Judgement(verdict="failed" if unmet else "passed", unmet=unmet)
 
 

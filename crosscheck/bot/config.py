@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -136,6 +137,10 @@ class Config(Record):
                 raise ValueError(f"services.{name}.hosts: a host is listed twice")
         return self
 
+    def require_services(self) -> None:
+        if not self.services:
+            raise BadConfig("The config names no service. Add a [services.NAME] table.")
+
     def model_for(self, role: Role) -> Model:
         chosen = self.models.get(role, Model()).model_dump(exclude_unset=True)
         return _DEFAULT_MODELS.get(role, Model()).model_copy(update=chosen)
@@ -144,7 +149,7 @@ class Config(Record):
 def load(path: Path) -> Config:
     """Read a config file. Relative paths in it start from its own folder."""
     try:
-        config = Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        config = Config.model_validate(tomllib.loads(text := path.read_text(encoding="utf-8-sig")))
     except FileNotFoundError:
         raise BadConfig(
             f"There is no config at {path}. Write one, or name it with --config or CROSSCHECK_CONFIG."
@@ -154,7 +159,7 @@ def load(path: Path) -> Config:
     except UnicodeDecodeError:
         raise BadConfig(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BadConfig(f"{path} is not valid TOML: {error}.") from None
+        raise BadConfig(f"{path} is not valid TOML: {error}.{_culprit(text, error)}") from None
     except ValidationError as error:
         raise BadConfig("\n  ".join([f"Correct these in {path}:", *faults(error)])) from None
     folder = path.absolute().parent
@@ -162,6 +167,13 @@ def load(path: Path) -> Config:
     if ssh_config and not ssh_config.is_file():
         raise BadConfig(f"Correct ssh_config in {path}: there is no file at {ssh_config}.")
     return config.model_copy(update={"state_dir": folder / config.state_dir, "ssh_config": ssh_config})
+
+
+def _culprit(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Name the character at fault, since a curly quote or a no-break space looks like the right one."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return f" It has {character!r} there ({unicodedata.name(character, 'unprintable').lower()})." if character else ""
 
 
 class Secrets:

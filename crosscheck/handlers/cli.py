@@ -1,5 +1,6 @@
 """The `crosscheck` command. Each subcommand imports what it needs, so that `--help` stays quick."""
 
+import gc
 import logging
 import signal
 import sys
@@ -149,6 +150,7 @@ def _run(command: Callable[[], Awaitable[int | None]], *, when_ended: int = 1) -
         except RedisError as error:
             raise Problem(f"Lost Redis ({error}). What was recorded is safe; try again once it is back.") from None
 
+    gc.freeze()  # Otherwise each full collection walks all that was imported, and stalls the event loop.
     try:
         sys.exit(asyncio.run(supervised()))
     except Problem as problem:

@@ -10,7 +10,6 @@ from crosscheck.agents.budget import Purse
 from crosscheck.agents.desk import Desk
 from crosscheck.agents.model import Models
 from crosscheck.bot.config import Config, Secrets
-from crosscheck.bot.errors import BadConfig
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.sessions.directory import Sessions
 from crosscheck.bot.sessions.log import Session
@@ -45,8 +44,7 @@ def model_client(secrets: Secrets) -> AsyncAnthropic:
 @asynccontextmanager
 async def open_runtime(config: Config, client: AsyncAnthropic) -> AsyncIterator[Runtime]:
     async with client, aclosing(Fleet(config)) as fleet:
-        if not config.services:
-            raise BadConfig("The config names no service. Add a [services.NAME] table.")
+        config.require_services()
         models = Models(client, config)
         async with open_storage(config) as storage:
             yield Runtime(config, storage, Sessions(storage.redis), fleet, models)

@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, variant):
         (GOOD.replace('unit = "sglang-kimi.service"', ""), "exactly one of `unit` and `script`"),
         (GOOD.replace("http://", ""), "services.kimi.url: should look like"),
         (GOOD.replace("C0123456789", "#gpus"), "use the channel's id"),
-        (GOOD.replace('"state"', "\u201cstate\u201d"), "not valid TOML.*line 1"),
+        (GOOD.replace('"state"', "\u201cstate\u201d"), "not valid TOML.*line 1.*left double quotation mark"),
         ('ssh_config = "absent"\n' + GOOD, "there is no file at"),
         (GOOD + "[models.solos]\n", "models.solos: .*'solo'"),
         (GOOD.encode("utf-16"), "Save it as UTF-8"),

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx2
@@ -17,6 +18,8 @@ from crosscheck.bot.masking import Masker
 READ_SECONDS = 30
 _TIMED_OUT = 124
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x01-\x08\x0b-\x1f\x7f-\x9f]")
+
+_tls = cache(httpx2.create_ssl_context)  # Loading the trusted certificates takes longer than a request.
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Host:
         try:
             async with (
                 self.connection.tunnel(parts.hostname or "", port) as socket,
-                httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(uds=socket), timeout=None) as client,
+                httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(_tls(), uds=socket), timeout=None) as client,
                 asyncio.timeout(timeout),
                 client.stream(method, url, content=content, headers=headers) as response,
             ):

@@ -31,6 +31,7 @@ async def show_triage(config: Config, service: str | None, *, as_json: bool) -> 
     async def unstored(output: Output) -> None:
         return None
 
+    config.require_services()
     if service:
         _require(service, config.services, "service")
     async with aclosing(Fleet(config)) as fleet:

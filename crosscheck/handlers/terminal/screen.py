@@ -27,7 +27,7 @@ def _parts(parts: Iterable[Part]) -> Iterator[RenderableType]:
     for _, run in groupby(parts, type):
         alike = list(run)
         if rows := [part for part in alike if isinstance(part, Row)]:
-            yield _table(rows)
+            yield Padding(_table(rows), (1, 0))
         yield from (_prose(part) for part in alike if isinstance(part, Line | Code))
 
 

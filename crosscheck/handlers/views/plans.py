@@ -28,13 +28,13 @@ def _card(card: Card, at: float) -> Post:
     parts: list[Part] = []
     for diff in dict.fromkeys(step.diff for step in proposal.steps if step.diff):
         hosts = ", ".join(step.host for step in proposal.steps if step.diff == diff)
-        parts += [line(bold("Change"), f" on {hosts}"), Code(diff, "diff")]
+        parts += [line(bold("Change"), f" on {hosts}: {', '.join(map(str, plan.changes))}"), Code(diff, "diff")]
     if not plan.changes:
         parts.append(line(bold("Change: "), "no file is edited."))
     parts.append(_restart(proposal))
     parts += [line(bold(f"Note for {step.host}: "), step.caveat) for step in proposal.steps if step.caveat]
     parts += [line(bold("Check: "), "this must fail before and pass after."), Code(plan.check.probe)]
-    parts += [line("Expects that ", Span(str(expected), "code")) for expected in plan.check.expect]
+    parts += [line("Expects that ", Span(expected.in_words(holds=True), "code")) for expected in plan.check.expect]
     if plan.changes:
         parts.append(line(bold("Undo: "), "automatic, byte for byte, if the service does not come back."))
     parts += _decision(card)

@@ -83,7 +83,7 @@ def _answer(scene: Scene, request: Request, *, tried_plain: bool) -> dict[str, A
         "findings": [
             claim(request, "inferred", "No. The tokens are well formed; nothing parses them.", _RAW_CALL),
             leaks,
-            claim(request, "unresolved", "The host shows no earlier launch."),
+            claim(request, "unresolved", "Not established."),
             claim(request, "inferred", "Thinking moves out of content.", '"kimi_k2": r"<think>(.*?)</think>"'),
             claim(
                 request,

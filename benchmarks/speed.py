@@ -1,0 +1,145 @@
+"""Crosscheck's own time, with a scripted model that answers at once. Run: python -m benchmarks.speed
+
+The bot is a process of its own. Slack, the model and the practice host are local stand-ins in this one.
+"""
+
+import asyncio
+import json
+import os
+import random
+import statistics
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from itertools import pairwise
+from pathlib import Path
+
+from crosscheck.lab.messages import MessagesServer, Reply
+from crosscheck.lab.practice_host import practice_host
+from crosscheck.lab.scripting import read
+from tests.standins.slack import LocalSlack
+from tests.workplace import CHANNEL, FAULT, INVESTIGATORS, ScriptedModel, Workplace, crosscheck, never
+
+MENTION = "<@BOT> kimi leaks raw tokens"
+RUNS = 5
+
+
+def show(measure, figure):
+    print(f"| {measure} | {figure} |", flush=True)
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1000:.0f} ms"
+
+
+@asynccontextmanager
+async def workplace(hosts=1):
+    model = ScriptedModel()
+    with tempfile.TemporaryDirectory() as scratch:
+        async with (
+            practice_host(Path(scratch), FAULT.flags) as host,
+            MessagesServer(model.respond) as model.server,
+            LocalSlack(burst=1000) as slack,
+            Workplace(host.config, host.scene, model, slack, Path(scratch)) as bot,
+        ):
+            os.environ.update(
+                ANTHROPIC_API_KEY=model.server.api_key,
+                ANTHROPIC_BASE_URL=model.server.url,
+                SLACK_BOT_TOKEN=slack.bot_token,
+                SLACK_APP_TOKEN=slack.app_token,
+            )
+            (host.folder / "4k.log").write_text("".join(f"{n:04} a line of an engine's log\n" for n in range(132)))
+            names = [f"gpu{number + 1}" for number in range(hosts)]
+            bot.settings["hosts"] = dict.fromkeys(names, bot.settings["hosts"]["gpu1"])
+            bot.settings["services"]["kimi"]["hosts"] = names
+            bot.settings["budget"] = {"dollars": 100, "daily_dollars": 1000}
+            await bot.spawn()
+            await asyncio.sleep(1 + hosts / 8)  # It connects to its hosts at the start.
+            yield bot
+
+
+async def turns(commands):
+    async with workplace() as bot:
+        times = []
+
+        def reading(request, scripted):
+            times.append(time.monotonic())
+            return Reply(*[read("gpu1", "cat 4k.log")] * commands) if request.turn < 33 else never()
+
+        bot.model.override("solo", reading)
+        bot.model.override(INVESTIGATORS[1:], never)
+        await bot.report(MENTION)
+        await bot.slack.until(lambda: len(times) == 34)
+        gaps = [after - before for before, after in pairwise(times[28:])]
+        show(f"A tool turn near turn 30, reads of 4 KB: {commands}", milliseconds(statistics.median(gaps)))
+
+
+async def caching():
+    async with workplace() as bot:
+        more = Reply(read("gpu1", "cat 4k.log"))
+        bot.model.override(INVESTIGATORS, lambda request, scripted: more if 3 <= request.turn < 14 else scripted)
+        await bot.up_to_the_plan()
+        usage = bot.model.server.usage
+        cached = sum(each["cache_read_input_tokens"] for each in usage)
+        fresh = sum(each["cache_creation_input_tokens"] + each["input_tokens"] for each in usage)
+        show("Prompt read from the cache, agents of 15 turns", f"{cached / (cached + fresh):.0%}")
+        body = bot.model.requests("solo")[0].body
+        show("Fixed prompt (system and tools)", f"{len(json.dumps([body['system'], body['tools']])) / 1000:.1f} KB")
+
+
+async def first_posts(hosts):
+    async with workplace(hosts) as bot:
+        bot.model.override("brief", never)
+        replies, triages = [], []
+        for _ in range(RUNS):
+            began, thread = time.monotonic(), await bot.report(MENTION)
+            replies.append((await thread.reply("On it")).posted_at - began)
+            triages.append((await thread.reply("First look")).posted_at - began)
+        if hosts == 1:
+            show("First reply after a mention", milliseconds(statistics.median(replies)))
+        show(f"Triage posted, hosts: {hosts}", f"{statistics.median(triages):.2f} s")
+
+
+async def acknowledgements(sessions=50):
+    pace = random.Random(1)
+
+    async def thinking(request, scripted):
+        await asyncio.sleep(pace.uniform(2, 4))
+        return Reply(read("gpu1", "cat 4k.log"))
+
+    async with workplace() as bot:
+        bot.model.override(INVESTIGATORS, thinking)
+        threads = [await bot.report(MENTION) for _ in range(sessions)]
+        for thread in threads:
+            await thread.reply("Investigating", timeout=120)
+        bot.slack.ack_seconds.clear()
+        for _ in range(200):
+            await bot.slack.say(CHANNEL, "UREPORTER", "thanks", thread="1.1")
+            await asyncio.sleep(0.05)
+        await bot.slack.acknowledged()
+        p99 = statistics.quantiles(bot.slack.ack_seconds, n=100)[-1]
+        show(f"Slack acknowledgement, p99, {sessions} sessions whose agents read every 2 to 4 s", milliseconds(p99))
+
+
+async def command(*arguments):
+    times = []
+    for _ in range(RUNS):
+        began = time.monotonic()
+        assert (await crosscheck(*arguments))[0] == 0
+        times.append(time.monotonic() - began)
+    show(f"`crosscheck {' '.join(arguments)}`", f"{statistics.median(times):.2f} s")
+
+
+async def main():
+    for hosts in (1, 8, 64):
+        await first_posts(hosts)
+    await acknowledgements()
+    for commands in (1, 4):
+        await turns(commands)
+    await caching()
+    await command("--help")
+    await command("demo")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
