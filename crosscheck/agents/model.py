@@ -53,12 +53,7 @@ class Models:
                 )
 
     async def ask(
-        self,
-        role: Role,
-        transcript: Transcript,
-        purse: Purse,
-        most_tokens: int,
-        on_stream: Callable[[], None],
+        self, role: Role, transcript: Transcript, purse: Purse, most_tokens: int, on_stream: Callable[[], None]
     ) -> Turn:
         price = self.prices[transcript.setup.model]
         attempt = 1

@@ -67,10 +67,7 @@ def in_words(calls: Sequence[Block]) -> tuple[str, ...]:
 
 def _in_words(call: Block) -> str:
     match call["input"]:
-        case {"host": str(where), "command": str(what)} | {
-            "service": str(where),
-            "check": {"read": str(what)},
-        }:
+        case {"host": str(where), "command": str(what)} | {"service": str(where), "check": {"read": str(what)}}:
             return f"{where}: {' '.join(what.split())}"
         case {"service": str(where), "check": {"request": {"path": str(path)} as request}}:
             return f"{where}: {'GET' if request.get('body') is None else 'POST'} {path}"

@@ -139,11 +139,7 @@ def _run(command: Callable[[], Awaitable[int | None]], *, when_ended: int = 1) -
                 task.cancel()
 
         try:
-            with (
-                on_signal(signal.SIGINT, leave),
-                on_signal(signal.SIGTERM, leave),
-                on_signal(signal.SIGHUP, leave),
-            ):
+            with on_signal(signal.SIGINT, leave), on_signal(signal.SIGTERM, leave), on_signal(signal.SIGHUP, leave):
                 return await task or 0
         except asyncio.CancelledError:
             return when_ended

@@ -30,10 +30,7 @@ class Runtime:
         budget = session.state.opened.budget if opened else self.config.budget
         budget = budget.model_copy(update={"daily_dollars": self.config.budget.daily_dollars})
         return Desk(
-            self.config,
-            self.fleet,
-            self.models,
-            Purse(self.storage.redis, budget, session if opened else None),
+            self.config, self.fleet, self.models, Purse(self.storage.redis, budget, session if opened else None)
         )
 
 

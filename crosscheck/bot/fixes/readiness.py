@@ -67,8 +67,5 @@ class Restart:
                 return "kept crashing and restarting"
             if self._new_pids and steady and not status.up:
                 return "exited while starting"
-        starting, timeout = (
-            journal.steps.get(f"{self._phase}-starting"),
-            self._change.instance.service.ready_timeout,
-        )
+        starting, timeout = (journal.steps.get(f"{self._phase}-starting"), self._change.instance.service.ready_timeout)
         return f"was not ready within {timeout} s" if starting and starting.age >= timeout else None

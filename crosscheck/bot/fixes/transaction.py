@@ -105,10 +105,7 @@ class _Transaction:
                     return "undo_failed", f"The files are as they were, but {change.instance} {trouble}."
                 return "undone", ""
         if undoing := self._run.stages.get("undoing"):
-            return (
-                "undo_failed",
-                f"{undoing.reason} The host had kept the change; backups are in {journal.folder}.",
-            )
+            return ("undo_failed", f"{undoing.reason} The host had kept the change; backups are in {journal.folder}.")
         before, after = (self._run.checks[when].judgement for when in ("before", "after"))
         if after.verdict == "failed":
             return (

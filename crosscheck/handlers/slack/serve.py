@@ -56,12 +56,7 @@ async def serve(config: Config, secrets: Secrets) -> None:
             if not settings.approvers:
                 logger.warning("slack.approvers is empty, so nobody can approve a plan")
             await together(
-                [
-                    queue.work(),
-                    _through_outages(queue.dispatch),
-                    _through_outages(outbox.run),
-                    _greet(runtime.fleet),
-                ]
+                [queue.work(), _through_outages(queue.dispatch), _through_outages(outbox.run), _greet(runtime.fleet)]
             )
         finally:
             await socket.close_async()  # type: ignore[no-untyped-call]

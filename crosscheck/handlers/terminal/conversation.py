@@ -61,9 +61,7 @@ class Conversation:
         while job := next(iter(jobs.owed(session.state)), None):
             with Live(console=self.console, transient=True, auto_refresh=False) as live:
                 await first(
-                    jobs.run(self.runtime, session, job),
-                    self._show(session, live),
-                    self._stop_on_interrupt(session),
+                    jobs.run(self.runtime, session, job), self._show(session, live), self._stop_on_interrupt(session)
                 )
             self._print_settled(session)
             if job not in session.state.cards:

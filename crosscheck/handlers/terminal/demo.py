@@ -45,10 +45,7 @@ def _introduction(name: str, fault: Fault, *, live: bool) -> Post:
     )
     text, _, pasted = fault.report.partition("```")
     parts = (
-        line(
-            bold(f"{model} The engine is simulated. "),
-            "Every read, quote check, edit and proof is live, over SSH.",
-        ),
+        line(bold(f"{model} The engine is simulated. "), "Every read, quote check, edit and proof is live, over SSH."),
         line(bold("The report: "), text.strip()),
         Code(pasted.strip("`\n")),
     )

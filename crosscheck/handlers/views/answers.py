@@ -46,10 +46,7 @@ def _verdict(round: Round, conclusion: Concluded, answers: dict[Arm, Answered]) 
         return f"Only {'solo' if 'solo' in answers else 'the debate'} answered: not cross-checked", False
     same_fix = any(len(offer.arms) == len(ARMS) for offer in conclusion.offers)
     if conclusion.comparison is None:
-        return (
-            f"Both arms answered{' with the same plan' if same_fix else ''}; their causes were not compared",
-            False,
-        )
+        return (f"Both arms answered{' with the same plan' if same_fix else ''}; their causes were not compared", False)
     if not conclusion.comparison.same_cause:
         return f"Solo and debate disagree on the cause{', but have the same plan' if same_fix else ''}", False
     if any(not each.answer.cause.quotes or each.answer.cause.basis == "unresolved" for each in answers.values()):
@@ -78,10 +75,7 @@ def _side_by_side(round: Round, conclusion: Concluded, answers: dict[Arm, Answer
     differing = {index for index, same in enumerate(comparison.same_findings if comparison else ()) if not same}
     for index, question in enumerate(round.questions or ()):
         yield row(f"They differ: {question}" if index in differing else question, findings(index), blank)
-    yield Row(
-        "Time and cost",
-        tuple((arm.capitalize(), (line(cost(round.use(arm, conclusion.at))),)) for arm in ARMS),
-    )
+    yield Row("Time and cost", tuple((arm.capitalize(), (line(cost(round.use(arm, conclusion.at))),)) for arm in ARMS))
     claims = [claim for answered in answers.values() for claim in answered.answer.claims]
     yield evidence_buttons(quote.evidence for claim in claims for quote in claim.quotes)
 

@@ -5,26 +5,10 @@ from collections.abc import Iterator
 from crosscheck.bot.config import Role
 from crosscheck.bot.sessions.events import Answered, GaveUp
 from crosscheck.bot.sessions.state import Agent, Round, Use
-from crosscheck.handlers.views.parts import (
-    Button,
-    Buttons,
-    Part,
-    Post,
-    Prose,
-    Span,
-    bold,
-    faint,
-    line,
-    person,
-)
+from crosscheck.handlers.views.parts import Button, Buttons, Part, Post, Prose, Span, bold, faint, line, person
 from crosscheck.handlers.views.words import cost, counted, dollars, duration
 
-_NAMES: dict[Role, str] = {
-    "solo": "Solo",
-    "debater_a": "Debater A",
-    "debater_b": "Debater B",
-    "judge": "Judge",
-}
+_NAMES: dict[Role, str] = {"solo": "Solo", "debater_a": "Debater A", "debater_b": "Debater B", "judge": "Judge"}
 _COMMANDS_SHOWN = 3
 
 

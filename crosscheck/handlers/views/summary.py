@@ -4,15 +4,7 @@ from collections.abc import Iterator
 
 from crosscheck.bot.summary import PlanSummary, Summary
 from crosscheck.handlers.views.parts import Line, Part, Post, Span, bold, faint, line, person
-from crosscheck.handlers.views.words import (
-    OUTCOMES,
-    SCRIPTED,
-    claim_lines,
-    counted,
-    dollars,
-    duration,
-    people,
-)
+from crosscheck.handlers.views.words import OUTCOMES, SCRIPTED, claim_lines, counted, dollars, duration, people
 
 _REPORT_LENGTH = 300
 _STATUSES = {"waiting": "Waiting for approval.", "superseded": "Withdrawn for another plan."}

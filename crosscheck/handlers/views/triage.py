@@ -12,11 +12,7 @@ def triage_post(key: str, at: float, results: Sequence[Triage]) -> Post:
     prose = [part for result in worst_first for part in _result(result)]
     buttons = evidence_buttons(finding.evidence for result in results for finding in result.findings)
     return Post(
-        key,
-        at,
-        "First look, by rules",
-        (*prose, buttons),
-        "bad" if any(map(_in_trouble, results)) else "plain",
+        key, at, "First look, by rules", (*prose, buttons), "bad" if any(map(_in_trouble, results)) else "plain"
     )
 
 

@@ -6,11 +6,7 @@ from itertools import groupby, pairwise
 from crosscheck.lab.messages.script import Json, as_blocks
 from crosscheck.lab.messages.shapes import Rejected
 
-BLOCKS_OF_ROLE = {
-    "user": {"text", "tool_result"},
-    "assistant": {"thinking", "text", "tool_use"},
-    "system": {"text"},
-}
+BLOCKS_OF_ROLE = {"user": {"text", "tool_result"}, "assistant": {"thinking", "text", "tool_use"}, "system": {"text"}}
 
 
 def check_conversation(body: Json) -> None:

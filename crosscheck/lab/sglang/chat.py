@@ -30,8 +30,4 @@ def complete(request: dict[str, Any], flags: argparse.Namespace) -> dict[str, An
         "tool_calls": [{"id": f"call_{n}", "type": "function", "function": c} for n, c in enumerate(calls)] or None,
     }
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-    return {
-        "object": "chat.completion",
-        "model": flags.served_model_name or flags.model_path,
-        "choices": [choice],
-    }
+    return {"object": "chat.completion", "model": flags.served_model_name or flags.model_path, "choices": [choice]}

@@ -25,10 +25,7 @@ _FLAGS = [
     {"action": "set", "flag": "tool-call-parser", "value": "kimi_k2"},
     {"action": "set", "flag": "reasoning-parser", "value": "kimi_k2"},
 ]
-_QUESTIONS = [
-    "Is the tokenizer at fault, as the reporter suspects?",
-    "Do replies without tools leak tokens too?",
-]
+_QUESTIONS = ["Is the tokenizer at fault, as the reporter suspects?", "Do replies without tools leak tokens too?"]
 _NO_PARSERS = '"tool_call_parser": null, "reasoning_parser": null'
 _RAW_CALL = "<|tool_call_begin|>functions.get_weather:0"
 
@@ -40,12 +37,7 @@ def reply(scene: Scene, request: Request) -> Reply:
     repro = ask(CHECK)
     settings = ask({"request": {"path": "/server_info"}})
     plain = ask(
-        {
-            "request": {
-                "path": "/v1/chat/completions",
-                "body": {"messages": [{"role": "user", "content": "Hi"}]},
-            }
-        }
+        {"request": {"path": "/v1/chat/completions", "body": {"messages": [{"role": "user", "content": "Hi"}]}}}
     )
     launch = read(scene.host, f"cat {shlex.quote(scene.launch_file)}")
     source = read(scene.host, f"cd {shlex.quote(scene.engine_source)} && grep -n -e kimi -e 'Without one' parsers.py")
@@ -85,16 +77,7 @@ def _answer(scene: Scene, request: Request, *, tried_plain: bool) -> dict[str, A
             leaks,
             claim(request, "unresolved", "Not established."),
             claim(request, "inferred", "Thinking moves out of content.", '"kimi_k2": r"<think>(.*?)</think>"'),
-            claim(
-                request,
-                "inferred",
-                "Yes. It depends on a flag, not on load.",
-                "Without one, the text is returned",
-            ),
+            claim(request, "inferred", "Yes. It depends on a flag, not on load.", "Without one, the text is returned"),
         ],
-        "plan": {
-            "service": scene.service,
-            "changes": _FLAGS[::-1] if tried_plain else _FLAGS,
-            "check": CHECK,
-        },
+        "plan": {"service": scene.service, "changes": _FLAGS[::-1] if tried_plain else _FLAGS, "check": CHECK},
     }
