@@ -62,12 +62,18 @@ class Expectation(Record):
             raise ValueError(f"`{self.test}` needs a value")
         return self
 
-    def in_words(self, *, holds: bool) -> str:
+    def in_words(self, *, holds: bool | None) -> str:
+        if holds is None:
+            return f"the result has no {self.field}"
         verb = _VERBS[self.test][not holds]
         return f"{self.field or 'the result'} {verb} {'' if self.test == 'present' else self.value}".strip()
 
-    def holds(self, text: str) -> bool:
-        found = _field(text, self.field) if self.field else text.strip()
+    def holds(self, text: str) -> bool | None:
+        """None if the result has no such place, as when it is an error in place of a reply."""
+        try:
+            found = _field(text, self.field) if self.field else text.strip()
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return None
         shown = found if isinstance(found, str) else "" if found is None else json.dumps(found, ensure_ascii=False)
         match self.test:
             case "contains":
@@ -136,18 +142,19 @@ async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, J
         # Exit status 1 with nothing printed is how grep and its like report no match.
         if output.status != 0 and not (output.status == 1 and output.text.strip() in ("", "0")):
             return output, Judgement(verdict="inconclusive", unmet=(output.ending,))
-    unmet = tuple(each.in_words(holds=False) for each in check.expect if not each.holds(output.text))
+    unmet = tuple(each.in_words(holds=held) for each in check.expect if not (held := each.holds(output.text)))
     return output, Judgement(verdict="failed" if unmet else "passed", unmet=unmet)
 
 
 def _field(text: str, path: str) -> object:
-    try:
-        found = json.loads(text)
-        for step in re.findall(r"[^.\[\]]+", path):
-            found = found[int(step) if isinstance(found, list) else step]
-    except (ValueError, LookupError, TypeError):
-        return None
-    return found
+    """Engines leave out an empty field of an object, so that counts as null. Nothing else may be missing."""
+    found = json.loads(text)
+    *parents, last = re.findall(r"[^.\[\]]+", path)
+    for step in parents:
+        found = found[int(step) if isinstance(found, list) else step]
+    if isinstance(found, list):
+        return found[int(last)]
+    return found.get(last) if parents else found[last]
 
 
 def _fields(value: JsonValue) -> Iterator[tuple[str, JsonValue]]:

@@ -128,11 +128,11 @@ async def propose(plan: Plan, fleet: Fleet) -> Proposal:
 
 
 async def _step(plan: Plan, instance: Instance) -> Step:
-    edit = await work_out(plan, instance)
+    edit, supervision = await work_out(plan, instance), await instance.kind.supervision(instance.host)
     return Step(
         host=instance.host.name,
         diff=instance.host.plain(edit.diff.encode()) if edit else "",
         digest=edit.digest if edit else "",
         last_load_seconds=await instance.last_load_seconds(),
-        caveat=edit.launch.caveat if edit else None,
+        caveat=supervision.caveat if supervision else None,
     )

@@ -59,7 +59,7 @@ class Confinement:
             case ["look"] | ["decide", "keep" | "undo"]:
                 return
             case ["begin", script.pid, script.stop, script.start, health, seconds, *edit] if (
-                health == f"{self.url}/health" and seconds.isdecimal() and (not edit or self._edits_flags(edit))
+                health in ("", f"{self.url}/health") and seconds.isdecimal() and (not edit or self._edits_flags(edit))
             ):
                 return
         raise Refused("The practice host refuses free-form commands.")

@@ -16,7 +16,9 @@ CHAT = "/v1/chat/completions"
         ("choices.0.message.tool_calls", "present", "", False),
         ("choices.0.index", "present", "", True),
         ("choices.0.index", "equals", "0", True),
-        ("choices.7.message", "present", "", False),
+        ("choices.7.message", "present", "", None),
+        ("choices.0.delta.content", "lacks", "<", None),
+        ("choices.0.message.reasoning", "lacks", "<", True),
         ("", "contains", "tool_calls", True),
     ],
 )

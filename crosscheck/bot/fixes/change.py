@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from crosscheck.bot.errors import Problem
+from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.hosts.routines import Routine
 from crosscheck.bot.plans import Edit
 from crosscheck.bot.services.instance import Instance
 
 CHANGE = Routine.load(__package__, "change.sh")
+_NOT_BEGUN = 3
 
 
 class Entry(NamedTuple):
@@ -61,6 +62,8 @@ class Change:
         result = await host.connection.run(CHANGE, self.instance.name, self.id, *arguments)
         text = result.output.decode(errors="replace")
         match = re.search(r"^(/.*)\n(\d+)\n", text, re.MULTILINE)
+        if result.status == _NOT_BEGUN:
+            raise Refused(f"{host.name} cannot store the backup. Check its free space: {host.plain(result.output)}")
         if result.status != 0 or not match:
             raise Problem(f"{host.name} could not keep the record of the change: {host.plain(result.output)}")
         entries = re.findall(r"^(\d+) (\S+) ?(.*)$", text[match.end() :], re.MULTILINE)

@@ -5,6 +5,7 @@
 #   SERVICE ID look
 #
 # Each prints the change's folder, the time, and the journal. A journal line is "TIME STEP [DETAIL]".
+# Exit status 3 means that the change could not begin.
 home=${XDG_STATE_HOME:-$HOME/.local/state}/crosscheck/$1
 id=$2
 change=$home/changes/$id
@@ -19,8 +20,13 @@ setting() { cat "$change/$1"; }
 decided() { [ -L "$change/verdict" ]; }
 gone() { ! alive "$1"; }
 alive() { [ "${1:-0}" != 0 ] && kill -0 "$1" 2>/dev/null && ! grep -qs '^State:.Z' "/proc/$1/status"; }
-boot() { cat /proc/sys/kernel/random/boot_id 2>/dev/null; }
-service_pid() { eval "$(setting pid)" 2>/dev/null | head -n 1 | tr -cd 0-9; }
+boot() { cat /proc/sys/kernel/random/boot_id 2>/dev/null || :; }
+service_pid() { eval "$(setting pid)" 2>/dev/null | sed -n '1s/^ *\([0-9]*\).*/\1/p'; }
+
+# Background jobs ignore some signals, and the service should not inherit that.
+control() {
+    if env --default-signal true 2>/dev/null; then env --default-signal sh; else sh; fi <"$change/$1"
+}
 
 within() {
     deadline=$(($(date +%s) + $1))
@@ -53,7 +59,7 @@ restart() {
     old=$(service_pid)
     note "$1-stopping ${old:-0}"
     if [ -s "$change/stop" ]; then
-        (eval "$(setting stop)") &
+        control stop &
         stopper=$!
         if ! within "$(setting ready_timeout)" gone "$old"; then
             note "$1-started 1 the stop command did not end process $old"
@@ -63,7 +69,7 @@ restart() {
     fi
     note "$1-starting"
     {
-        (eval "$(setting start)")
+        control start
         note "$1-started $?"
     } &
 }
@@ -93,7 +99,7 @@ apply() {
         finish refused "Another change to this service is under way."
     fi
     each_file unchanged || finish refused "The launch file changed after the plan was made."
-    note writing
+    note writing || finish refused "The host has no room for the journal."
     sync "$change"/* "$change"
     if ! each_file write; then
         each_file restore
@@ -127,7 +133,6 @@ recover() {
 detach() {
     boot >"$change/boot"
     (
-        trap '' HUP
         exec >>"$change/output" 2>&1
         cd "$HOME" && "$1"
     ) &
@@ -144,24 +149,31 @@ revive() {
     set_once "$change/revived-$runner" $$ && detach recover
 }
 
-begin() {
-    (umask 077 && mkdir -p "$change") || exit
-    set_once "$change/claim" $$ || exit 0
+save() {
     for name in pid stop start health_url ready_timeout; do
-        printf %s "$1" >"$change/$name" || finish refused "The host has no room for the backup."
+        printf %s "$1" >"$change/$name" || return
         shift
     done
     while [ $# -gt 0 ]; do
-        { printf %s "$2" >"$change/$#.before" && printf %s "$3" >"$change/$#.after" &&
-            printf %s "$1" >"$change/$#.path"; } || finish refused "The host has no room for the backup."
+        printf %s "$2" >"$change/$#.before" && printf %s "$3" >"$change/$#.after" &&
+            printf %s "$1" >"$change/$#.path" || return
         shift 3
     done
-    note begun
-    detach apply
+    note begun && boot >"$change/boot" && echo $$ >"$change/runner"
+}
+
+begin() {
+    (umask 077 && mkdir -p "$change") || exit 3
+    if set_once "$change/claim" $$; then
+        save "$@" || { rm -rf "$change"; exit 3; }
+        detach apply
+    else
+        [ -L "$change/claim" ] || exit 3
+    fi
 }
 
 case $verb in
-    begin) (begin "$@") || exit ;;
+    begin) begin "$@" ;;
     decide) set_once "$change/verdict" "$1" ;;
     look) revive ;;
 esac

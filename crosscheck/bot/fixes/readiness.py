@@ -9,7 +9,9 @@ from crosscheck.bot.fixes.change import Change, Journal
 from crosscheck.bot.services.instance import Status
 
 _SETTLE_SECONDS = 2
-"""How long a process must stay dead to count as crashed, or, with no URL to ask, alive to count as ready."""
+"""How long a process must stay dead to count as crashed."""
+_APPEARING_SECONDS = 30
+"""How long after its start command has returned a service may have no process."""
 _CRASH_LOOP = 3
 """This many new processes in one restart."""
 
@@ -24,7 +26,10 @@ def pauses() -> Iterator[float]:
 class Restart:
     """One restart of a service: with the change applied, or with it undone."""
 
-    def __init__(self, change: Change, phase: Literal["apply", "undo"]) -> None:
+    def __init__(self, change: Change, phase: Literal["apply", "undo"], last_load_seconds: int | None) -> None:
+        timeout = change.instance.service.ready_timeout
+        # With no URL to ask, only outliving the load shows that a process will not die in it.
+        self._seconds_to_outlive = timeout if last_load_seconds is None else min(timeout, 2 * last_load_seconds + 10)
         self._change = change
         self._phase = phase
         self._new_pids: set[int] = set()
@@ -44,11 +49,18 @@ class Restart:
                 steady = self._is_steady(status)
                 if replaced and status.up:
                     health = await instance.health()
-                    if health.status == 200 if health else steady:
+                    age = journal.steps[f"{self._phase}-starting"].age
+                    outlived = age >= self._seconds_to_outlive and len(self._new_pids | {status.pid}) == 1
+                    if health.status == 200 if health else outlived:
                         return None
                 if trouble := self._failure(journal, status, replaced=replaced, steady=steady):
                     return trouble
             await asyncio.sleep(next(pause))
+
+    async def is_still_up(self) -> bool:
+        """Whether the process that was found ready still runs, and still answers."""
+        found_ready = self._last_seen
+        return await self.trouble() is None and self._last_seen == found_ready
 
     def _is_steady(self, status: Status) -> bool:
         if (status.pid, status.up) != self._last_seen:
@@ -65,7 +77,8 @@ class Restart:
                 self._new_pids.add(status.pid)
             if len(self._new_pids) >= _CRASH_LOOP:
                 return "kept crashing and restarting"
-            if self._new_pids and steady and not status.up:
+            if (self._new_pids or started.age >= _APPEARING_SECONDS) and steady and not status.up:
                 return "exited while starting"
-        starting, timeout = (journal.steps.get(f"{self._phase}-starting"), self._change.instance.service.ready_timeout)
+        starting = journal.steps.get(f"{self._phase}-starting")
+        timeout = self._change.instance.service.ready_timeout
         return f"was not ready within {timeout} s" if starting and starting.age >= timeout else None

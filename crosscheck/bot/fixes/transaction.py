@@ -4,7 +4,8 @@ Every step can be run again. The host begins a change only once, and the log hol
 """
 
 import asyncio
-import time
+import itertools
+from contextlib import suppress
 from typing import Literal
 
 from crosscheck.bot import checks, plans
@@ -13,16 +14,18 @@ from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.fixes.change import Change, Journal
 from crosscheck.bot.fixes.readiness import Restart, pauses
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.hosts.ssh import Unreachable
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.sessions import evidence
-from crosscheck.bot.sessions.events import Checked, Outcome, Progressed, Settled
+from crosscheck.bot.sessions.events import Checked, Outcome, Progressed, Settled, Stage
 from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.sessions.state import Card, Run
 
 _LAST_LOG_LINES = 12
 _RECONNECT_SECONDS = 2
-_LEAST_PATIENCE = 60
+_FAILURES_TO_TELL = 3
+_WAITS = 4
+"""The host allows `ready_timeout` to each of these: stopping, starting, and the same again for an undo."""
+_SPARE_SECONDS = 300
 
 
 async def apply(session: Session, card: Card, fleet: Fleet) -> None:
@@ -40,33 +43,35 @@ class _Transaction:
         self._fleet = fleet
         self._host = host
         self._plan = card.offer.proposal.plan
+        self._step = next(step for step in card.offer.proposal.steps if step.host == host)
 
     async def outcome(self) -> tuple[Outcome, str]:
-        """Carry it out, through dropped connections, for as long as the service is allowed to take."""
-        lost_since = last_loss = 0.0
-        while True:
-            try:
-                return await self._carry_out(await self._fleet.instance(self._plan.service, self._host))
-            except Problem as problem:
-                if "restarting" not in self._run.stages:
-                    return "not_applied", str(problem)
-                now = time.monotonic()
-                lost_since, last_loss = lost_since if now - last_loss < _LEAST_PATIENCE else now, now
-                patience = max(self._card.offer.proposal.ready_timeout, _LEAST_PATIENCE)
-                if not isinstance(problem, Unreachable) or now - lost_since > patience:
-                    return "unknown", str(problem)
-            await asyncio.sleep(_RECONNECT_SECONDS)
+        """Carry it out. Once the restart has begun, try through any trouble for as long as the host itself may."""
+        trouble = "The host never reported the end of the change."
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WAITS * self._card.offer.proposal.ready_timeout + _SPARE_SECONDS):
+                for failures in itertools.count(1):
+                    try:
+                        return await self._carry_out(await self._fleet.instance(self._plan.service, self._host))
+                    except Problem as problem:
+                        trouble = str(problem)
+                    if "restarting" not in self._run.stages:
+                        return "not_applied", trouble
+                    if failures == _FAILURES_TO_TELL:
+                        await self._progress("lost", trouble)
+                    await asyncio.sleep(_RECONNECT_SECONDS)
+        return "unknown", trouble
 
     async def _carry_out(self, instance: Instance) -> tuple[Outcome, str]:
-        change = Change(instance, f"{self._session.id}-{self._card.offer.plan}")
+        change = Change(instance, f"{self._session.id}-{self._card.offer.plan}-{self._card.decided_at:.0f}")
         if not (await change.look()).steps:
             try:
                 edit = await self._approved_edit(instance)
+                await self._check("before", instance)
+                await self._progress("restarting")
+                await change.begin(edit)
             except Refused as why:
                 return "not_applied", str(why)
-            await self._check("before", instance)
-            await self._progress("restarting")
-            await change.begin(edit)
         if "undoing" not in self._run.stages and (reason := await self._reason_to_undo(change)):
             logs = await instance.logs(_LAST_LOG_LINES)
             if (await change.look()).ending != "refused":
@@ -80,17 +85,19 @@ class _Transaction:
 
     async def _approved_edit(self, instance: Instance) -> plans.Edit | None:
         edit = await plans.work_out(self._plan, instance)
-        approved = next(step for step in self._card.offer.proposal.steps if step.host == self._host)
-        if edit and edit.digest != approved.digest:
+        if edit and edit.digest != self._step.digest:
             raise Refused("The launch file changed after the plan was made, so the approval no longer fits it.")
         return edit
 
     async def _reason_to_undo(self, change: Change) -> str | None:
-        if trouble := await Restart(change, "apply").trouble():
+        restart = Restart(change, "apply", self._step.last_load_seconds)
+        if trouble := await restart.trouble():
             return f"{change.instance} {trouble}."
         await self._progress("ready")
-        after = await self._check("after", change.instance)
-        if self._run.checks["before"].judgement.verdict == "passed" and after.verdict == "failed":
+        before, after = self._run.checks["before"].judgement, await self._check("after", change.instance)
+        if (before.answered and not after.answered) or not await restart.is_still_up():
+            return f"{change.instance} came back, but went down or hung during the check."
+        if (before.verdict, after.verdict) == ("passed", "failed"):
             return "The check passed before the change and fails after it."
         return None
 
@@ -101,7 +108,7 @@ class _Transaction:
             case "stuck":
                 return "undo_failed", f"{journal.why} The original is the .before file in {journal.folder}."
             case "undone":
-                if trouble := await Restart(change, "undo").trouble():
+                if trouble := await Restart(change, "undo", self._step.last_load_seconds).trouble():
                     return "undo_failed", f"The files are as they were, but {change.instance} {trouble}."
                 return "undone", ""
         if undoing := self._run.stages.get("undoing"):
@@ -125,9 +132,7 @@ class _Transaction:
             await self._record(when, Checked(plan=plan, host=self._host, when=when, judgement=judgement, evidence=kept))
         return self._run.checks[when].judgement
 
-    async def _progress(
-        self, stage: Literal["restarting", "ready", "undoing"], reason: str = "", logs: tuple[str, ...] = ()
-    ) -> None:
+    async def _progress(self, stage: Stage, reason: str = "", logs: tuple[str, ...] = ()) -> None:
         plan = self._card.offer.plan
         await self._record(stage, Progressed(plan=plan, host=self._host, stage=stage, reason=reason, last_logs=logs))
 

@@ -16,7 +16,7 @@ from crosscheck.bot.hosts.ssh import OUTPUT_LIMIT, Connection, PortClosed
 from crosscheck.bot.masking import Masker
 
 READ_SECONDS = 30
-_TIMED_OUT = 124
+_TIMED_OUT = (124, 137, -9, -15)  # GNU timeout gives a status; busybox leaves the signal to show.
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x01-\x08\x0b-\x1f\x7f-\x9f]")
 
 _tls = cache(httpx2.create_ssl_context)  # Loading the trusted certificates takes longer than a request.
@@ -52,7 +52,7 @@ class Host:
     async def read(self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS) -> Output:
         """Run a command that code wrote or the guard rebuilt."""
         result = await self.connection.run(READ, str(timeout), shell, timeout=timeout + 3)
-        if result.status not in (None, _TIMED_OUT):
+        if result.status not in (None, *_TIMED_OUT):
             return self._output(shown_as or shell, result.output, result.status, f"exit {result.status}")
         # A secret that is cut in two may no longer look like one, so the unfinished line goes.
         lines = result.output[: result.output.rfind(b"\n") + 1]
@@ -81,19 +81,19 @@ class Host:
         received = bytearray()
         try:
             async with (
+                asyncio.timeout(timeout),
                 self.connection.tunnel(parts.hostname or "", port) as socket,
                 httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(_tls(), uds=socket), timeout=None) as client,
-                asyncio.timeout(timeout),
                 client.stream(method, url, content=content, headers=headers) as response,
             ):
                 async for chunk in response.aiter_bytes():
                     received += chunk
                     if len(received) > OUTPUT_LIMIT:
                         break
-        except TimeoutError:
-            return self._output(command, b"", None, f"no answer in {timeout:g} s")
-        except (PortClosed, httpx2.HTTPError) as error:
-            return self._output(command, b"", None, f"no answer: {str(error) or 'the connection broke'}")
+        except (TimeoutError, PortClosed, httpx2.HTTPError) as error:
+            await self.read("pwd")  # The silence is the service's only if the host itself still answers.
+            why = f" in {timeout:g} s" if isinstance(error, TimeoutError) else f": {str(error) or 'it hung up'}"
+            return self._output(command, b"", None, f"no answer{why}")
         return self._output(command, bytes(received), response.status_code, f"HTTP {response.status_code}")
 
     def plain(self, raw: bytes) -> str:

@@ -1,6 +1,6 @@
 # PID_COMMAND: print a process id, its arguments and its environment, with byte 036 between the three.
-pid=$(eval "$1" 2>/dev/null | head -n 1 | tr -d ' \r')
-case $pid in '' | 0 | *[!0-9]*) exit 0 ;; esac
+pid=$(eval "$1" 2>/dev/null | sed -n '1s/^ *\([0-9]*\).*/\1/p')
+[ "${pid:-0}" != 0 ] || exit 0
 printf '%s\036' "$pid"
 if [ -d /proc/self ]; then
     cat "/proc/$pid/cmdline" 2>/dev/null

@@ -63,7 +63,7 @@ class Connection:
             with self._explaining():
                 # A forward hides why it failed, and a closed port must not look like a lost host.
                 try:
-                    _, knock = await asyncio.wait_for(connection.open_connection(address, port), _CONNECT_SECONDS)
+                    _, knock = await connection.open_connection(address, port)
                 except asyncssh.ChannelOpenError as error:
                     if error.code == asyncssh.OPEN_CONNECT_FAILED:
                         raise PortClosed(f"nothing accepts connections on {address}:{port}") from None

@@ -28,6 +28,15 @@ class Syntax:
 
 
 def set_flag(source: bytes, syntax: Syntax, name: str, value: str | None) -> bytes:
+    edited = _set(source, syntax, name, value)
+    words = _engine_command(edited, syntax)
+    read_back = {words[use[-1]].value for use in _uses(edited, words, name)}
+    if not read_back or not read_back <= {f"--{name}" if value is None else value, f"--{name}={value}"}:
+        raise Refused(f"--{name} would not be read back as it was written, so the edit is not certain.")
+    return edited
+
+
+def _set(source: bytes, syntax: Syntax, name: str, value: str | None) -> bytes:
     words = _engine_command(source, syntax)
     uses = _uses(source, words, name)
     if not uses:

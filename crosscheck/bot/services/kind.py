@@ -13,8 +13,6 @@ class Launch:
 
     file: File
     syntax: Syntax
-    caveat: str | None = None
-    """Something else that a restart would bring about."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,8 @@ class Supervision:
 
     up: bool
     words: str
+    caveat: str | None
+    """Something else that a restart would bring about."""
 
 
 @dataclass(frozen=True)

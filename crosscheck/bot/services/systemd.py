@@ -5,7 +5,8 @@ import shlex
 from dataclasses import dataclass
 
 from crosscheck.bot.errors import Problem, Refused
-from crosscheck.bot.hosts.host import Host
+from crosscheck.bot.hosts.host import READ_SECONDS, Host
+from crosscheck.bot.hosts.routines import READ
 from crosscheck.bot.services.flags import Syntax, Word
 from crosscheck.bot.services.kind import Controls, Launch, Supervision
 from crosscheck.bot.tasks import together
@@ -14,6 +15,7 @@ from crosscheck.bot.tasks import together
 _JOIN = rb"\\\r?\n(?:[ \t]*[#;].*\n)*"
 _DIRECTIVE = re.compile(rb"^[ \t]*(\w+)[ \t]*=((?:" + _JOIN + rb"|\\.|[^\\\n])*)", re.MULTILINE)
 _TOKEN = re.compile(_JOIN + rb"""|((?:"(?:\\[\s\S]|[^"\\])*"|'(?:\\[\s\S]|[^'\\])*'|\\[^\r\n]|[^\s\\"'])+)""")
+_STALE = "The unit was edited after systemd last read it. Those edits take effect too."
 _NOT_OURS = ("/usr/lib/", "/lib/", "/run/")
 
 
@@ -76,7 +78,9 @@ class Systemd:
         return f"journalctl -u {shlex.quote(self.unit)} -q --no-pager -o short-iso -n"
 
     async def supervision(self, host: Host) -> Supervision:
-        facts = await self._show(host, "ActiveState,SubState,MainPID,NRestarts,Result,StateChangeTimestamp")
+        facts = await self._show(
+            host, "ActiveState,SubState,MainPID,NRestarts,Result,StateChangeTimestamp,NeedDaemonReload"
+        )
         words = f"{facts['ActiveState']} ({facts['SubState']})"
         if since := facts["StateChangeTimestamp"]:
             words += f" since {since}"
@@ -84,25 +88,25 @@ class Systemd:
             words += f", last result {facts['Result']}"
         if facts.get("NRestarts", "0") != "0":
             words += f", restarted {facts['NRestarts']} times by systemd"
-        return Supervision(up=facts["ActiveState"] == "active" or facts["MainPID"] != "0", words=words)
+        up = facts["ActiveState"] == "active" or facts["MainPID"] != "0"
+        return Supervision(up, words, _STALE if facts["NeedDaemonReload"] == "yes" else None)
 
     async def launch(self, host: Host) -> Launch:
-        facts = await self._show(host, "FragmentPath,DropInPaths,NeedDaemonReload")
+        facts = await self._show(host, "FragmentPath,DropInPaths")
         unit, *drop_ins = await together(map(host.fetch, [facts["FragmentPath"], *facts["DropInPaths"].split()]))
         file = next((drop_in for drop_in in reversed(drop_ins) if _exec_starts(drop_in.content)), unit)
         if file.path.startswith(_NOT_OURS):
             raise Refused(f"{file.path} belongs to a package or is generated, so an edit there would not last.")
         if re.search(r"@\.service\b|/service\.d/", file.path):
             raise Refused(f"{file.path} is shared with other units, which an edit there would change too.")
-        stale = facts["NeedDaemonReload"] == "yes"
-        caveat = "The unit was edited after systemd last read it. Those edits take effect too."
-        return Launch(file, UNIT, caveat if stale else None)
+        return Launch(file, UNIT)
 
     async def _show(self, host: Host, properties: str) -> dict[str, str]:
-        output = await host.read(f"systemctl show -p LoadState,{properties} {shlex.quote(self.unit)}")
-        if output.status != 0:
-            raise Problem(f"systemctl failed on {host.name} ({output.ending}): {output.text.strip()}")
-        facts = dict(line.partition("=")[::2] for line in output.text.splitlines())
+        command = f"systemctl show -p LoadState,{properties} {shlex.quote(self.unit)}"
+        result = await host.connection.run(READ, str(READ_SECONDS), command)
+        if result.status != 0:
+            raise Problem(f"systemctl failed on {host.name}: {host.plain(result.output).strip() or 'it timed out'}")
+        facts = dict(line.partition("=")[::2] for line in result.output.decode(errors="replace").splitlines())
         if facts["LoadState"] == "not-found":
             raise Problem(f"{host.name} has no unit {self.unit}. Correct `unit` in the config.")
         return facts

@@ -14,6 +14,7 @@ from crosscheck.bot.triage import Triage
 
 Intent = Literal["report", "summary", "chatter"]
 Limit = Literal["dollars", "daily_dollars", "turns", "minutes"]
+Stage = Literal["restarting", "lost", "ready", "undoing"]
 Outcome = Literal[
     "fixed",
     "recovered",  # the check passes, but any restart might have done that
@@ -165,7 +166,7 @@ class Progressed(Fact):
     type: Literal["progressed"] = "progressed"
     plan: str
     host: str
-    stage: Literal["restarting", "ready", "undoing"]
+    stage: Stage
     reason: str = ""
     last_logs: tuple[str, ...] = ()
 

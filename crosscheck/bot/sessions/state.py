@@ -95,6 +95,10 @@ class Card:
         return [by for by, decision in self.decisions.items() if decision.approve]
 
     @property
+    def decided_at(self) -> float:
+        return max((decision.at for decision in self.decisions.values()), default=0)
+
+    @property
     def next_host(self) -> str | None:
         """Where an approved plan has work left. It stops at the first host on which it fails."""
         for step in self.offer.proposal.steps if self.status == "approved" else ():

@@ -22,7 +22,7 @@ _NOT_AN_APPROVER = (
 _TOO_LATE = {
     "approved": "That plan was already approved, and it runs only once.",
     "rejected": "That plan was already rejected.",
-    "superseded": "That plan was withdrawn, because another plan for the service was approved.",
+    "superseded": "That plan was withdrawn in favour of another plan for the service.",
 }
 
 

@@ -8,15 +8,20 @@ from crosscheck.bot.sessions.state import KEPT, Card, Run
 from crosscheck.handlers.views.parts import Button, Buttons, Code, Line, Part, Post, Span, Tone, bold, faint, line
 from crosscheck.handlers.views.words import OUTCOMES, duration, people
 
+_HOST_UNDOES = "The host undoes the change by itself if the service stays down."
+
 
 def plan_posts(card: Card, offered_at: float, now: float) -> Iterator[Post]:
     yield _card(card, offered_at)
-    began = max((decision.at for decision in card.decisions.values()), default=now)
+    began = card.decided_at
     for step in card.offer.proposal.steps:
         run = card.run(step.host)
         if not run.settled and step.host != card.next_host:
             return
         yield _progress(card, step.host, run, began, now)
+        if lost := run.stages.get("lost"):
+            parts = (line(lost.reason), line(f"I keep trying. {_HOST_UNDOES}"))
+            yield Post(f"lost:{lost.plan}:{lost.host}", lost.at, f"Lost touch with {lost.host} mid-fix", parts, "bad")
         if run.settled:
             yield _outcome(card, run, run.settled)
             began = run.settled.at
@@ -61,7 +66,7 @@ def _decision(card: Card) -> Iterator[Part]:
             rejecters = (by for by, decision in card.decisions.items() if not decision.approve)
             yield line("Rejected by ", *people(rejecters), ". Nothing was changed.")
         case "superseded":
-            yield line("Withdrawn: another plan for this service was approved.")
+            yield line("Withdrawn in favour of another plan for this service.")
         case "waiting":
             if (needed := card.offer.proposal.approvals) > 1:
                 yield line(faint(f"{len(card.approvers)} of {needed} approvals, each from a different person."))
@@ -99,7 +104,7 @@ def _outcome(card: Card, run: Run, settled: Settled) -> Post:
         "not_applied": "Nothing was changed.",
         "undone": f"{'The launch file is as it was, byte for byte, and the' if edited else 'The'} service is back.",
         "undo_failed": "The service may be down.",
-        "unknown": "The host undoes the change by itself if the service stays down.",
+        "unknown": _HOST_UNDOES,
     }[settled.outcome]
     parts: list[Part] = [line(" ".join(filter(None, [undoing.reason if undoing else "", meaning, settled.detail])))]
     if undoing and undoing.last_logs:

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import signal
-from contextlib import aclosing
+import socket
+from contextlib import ExitStack, aclosing
 
 import pytest
 
@@ -158,8 +159,61 @@ async def test_a_change_whose_runner_was_killed_is_undone(host, fleet, session):
     card = await approved(session, fleet, FATAL)
     async with running([apply(session, card, fleet)]) as (applying,):
         await until(lambda: starts(host) == 2)
-        runner = host.folder / ".local/state/crosscheck/kimi/changes/s1-P1/runner"
+        (runner,) = host.folder.glob(".local/state/crosscheck/kimi/changes/*/runner")
         os.kill(int(runner.read_text()), signal.SIGKILL)
         await applying
 
     assert (card.run("gpu1").settled.outcome, host.launch_script.read_bytes()) == ("undone", original)
+
+
+def alter_engine(host, old, new):
+    source = host.folder / "site-packages/sglang/launch_server.py"
+    assert old in source.read_text()
+    source.write_text(source.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("when", ["    def do_POST(self) -> None:\n", "        self.wfile.write(body)\n"])
+async def test_a_service_that_dies_on_its_first_real_request_is_undone(host, fleet, session, when):
+    alter_engine(host, when, f"{when}        if FLAGS.tool_call_parser and self.command == 'POST': os._exit(1)\n")
+    card = await approved(session, fleet, CURE)
+
+    await apply(session, card, fleet)
+
+    assert card.run("gpu1").settled.outcome == "undone"
+
+
+async def test_with_no_url_a_process_has_to_outlive_its_load(host, session):
+    alter_engine(host, "LOAD_SECONDS = 1", "LOAD_SECONDS = 4")
+    service = host.config.services["kimi"].model_copy(update={"url": None, "ready_timeout": 7})
+    async with aclosing(Fleet(host.config.model_copy(update={"services": {"kimi": service}}))) as fleet:
+        check = {"read": "cat launch.sh", "expect": [{"test": "contains", "value": "0.99"}]}
+        card = await approved(session, fleet, FATAL, check)
+
+        await apply(session, card, fleet)
+
+    assert card.run("gpu1").settled.outcome == "undone"
+
+
+async def test_a_host_that_cannot_store_the_backup_changes_nothing(host, fleet, session):
+    (host.folder / ".local").write_text("")
+    card = await approved(session, fleet, CURE)
+
+    await apply(session, card, fleet)
+
+    settled = card.run("gpu1").settled
+    assert (settled.outcome, starts(host)) == ("not_applied", 1)
+    assert "cannot store the backup" in settled.detail
+
+
+async def test_a_server_too_hung_to_accept_a_connection_is_not_a_lost_host(host, fleet):
+    instance = await fleet.instance("kimi")
+    os.kill(int((host.folder / "server.pid").read_text()), signal.SIGSTOP)
+    with ExitStack() as stack:
+        for _ in range(140):
+            waiting = stack.enter_context(socket.socket())
+            waiting.setblocking(False)
+            waiting.connect_ex(("127.0.0.1", int(instance.service.url.rpartition(":")[2])))
+
+        output = await instance.request("/health", timeout=1)
+
+    assert output.ending.startswith("no answer")
