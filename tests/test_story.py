@@ -112,7 +112,7 @@ async def test_a_reply_in_the_thread_reaches_the_running_agents(bot):
     thread = await bot.report()
     await thread.reply("Solo reading the brief")
     await thread.say("probably simpler, like missing flags")
-    await thread.reply("1 message from this thread passed")
+    await thread.reply("Heard 1 more message")
     heard.set()
     await thread.reply("Plan P1")
 

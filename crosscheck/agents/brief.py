@@ -54,8 +54,8 @@ def _facts(fleet: Fleet, state: State, round: Round) -> str:
         "Services": "\n".join(_services(fleet)),
         "First look": fenced("output", "\n".join(_first_look(round))),
     }
-    if round.number > 1:
-        sections["Earlier in this thread"] = fenced("earlier", "\n".join(_earlier(state, round)))
+    if earlier := "\n".join(_earlier(state, round)):
+        sections["Earlier in this thread"] = fenced("earlier", earlier)
     return "\n\n".join(f"# {title}\n{text}" for title, text in sections.items())
 
 
@@ -78,9 +78,10 @@ def _first_look(round: Round) -> Iterator[str]:
 
 
 def _earlier(state: State, round: Round) -> Iterator[str]:
-    for past in state.rounds[: round.number - 1]:
-        for message in (past.report, *past.notes):
+    for message in state.messages.values():
+        if message.at < round.began and message is not round.report:
             yield f"A person wrote: {excerpt(message.text, _REPORT_LENGTH // 4)}"
+    for past in state.rounds[: round.number - 1]:
         for answered in filter(None, map(past.answer, ARMS)):
             yield f"An investigator answered: {answered.answer.model_dump_json(exclude={'plan'})}"
         for card in (card for card in state.cards.values() if card.round == past.number):

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from crosscheck.agents.budget import Purse
 from crosscheck.agents.loop import Agent
 from crosscheck.agents.model import Models
 from crosscheck.agents.prompts import prompt
+from crosscheck.agents.purse import Purse
 from crosscheck.agents.tool import Tool
 from crosscheck.agents.transcript import Setup, Transcript
 from crosscheck.bot.config import Config, Role

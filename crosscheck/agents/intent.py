@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from typing import Literal
 
 from crosscheck.agents.desk import Desk, fenced
 from crosscheck.bot.errors import Problem
@@ -19,7 +20,7 @@ _SUMMARY = re.compile(r"\W*(please\W+)?(summary|summari[sz]e)(\W+(please|pls))?\
 
 
 class Sorting(Record):
-    intent: Intent
+    intent: Literal["report", "summary", "chatter"]
 
 
 async def sort(desk: Desk, message: Heard, *, in_session: bool) -> Intent:
@@ -37,4 +38,4 @@ async def sort(desk: Desk, message: Heard, *, in_session: bool) -> Intent:
     except (Problem, TimeoutError) as why:
         logger.warning("Sorted message %s without the model: %s", message.message, str(why) or "it was too slow")
         looks_like_one = "```" in message.text or desk.fleet.named_in(message.text)
-        return "report" if message.mention or looks_like_one else "chatter"
+        return "report" if message.mention or looks_like_one else "unknown"

@@ -9,14 +9,16 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from crosscheck.agents.allowance import Allowance
 from crosscheck.agents.brief import brief
-from crosscheck.agents.budget import Allowance, OverBudget
 from crosscheck.agents.desk import Desk, fenced
 from crosscheck.agents.loop import Agent
+from crosscheck.agents.model import Watcher
 from crosscheck.agents.prompts import prompt
-from crosscheck.agents.reading import in_words, reading_tools
+from crosscheck.agents.purse import OverBudget
+from crosscheck.agents.reading import reading_tools
 from crosscheck.agents.tool import Tool
-from crosscheck.agents.transcript import Block, Transcript, Turn, text_block
+from crosscheck.agents.transcript import Transcript, Turn, text_block
 from crosscheck.agents.vetting import Vetting
 from crosscheck.bot.answers import Answer
 from crosscheck.bot.config import Role
@@ -27,6 +29,21 @@ from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.sessions.state import Round
 
 _WARMING_SECONDS = 5
+_DOING_LENGTH = 200
+
+
+class _Status(Watcher):
+    def __init__(self, session: Session, role: Role, cache_warm: asyncio.Event) -> None:
+        self._session = session
+        self._role = role
+        self._cache_warm = cache_warm
+
+    def streaming(self) -> None:
+        self._cache_warm.set()
+
+    async def doing(self, things: Sequence[str]) -> None:
+        shown = tuple(" ".join(thing.split())[:_DOING_LENGTH] for thing in things)
+        await self._session.append(Working(role=self._role, doing=shown))
 
 
 class Investigators:
@@ -69,19 +86,15 @@ class Investigators:
             shared = text_block(self._brief) | {"cache_control": {"type": "ephemeral"}}
             await transcript.add(Turn("user", [shared, text_block(f"{prompt(role)}\n\n{material}".strip())]))
 
-        async def show(calls: Sequence[Block]) -> None:
-            await session.append(Working(role=role, doing=in_words(calls)))
-
-        allowance = Allowance(desk.purse, session.state.opened.budget, round, role)
-        agent = Agent(
-            role, desk.models, desk.purse, transcript, answer, tools, allowance,
-            notes=self._notes, on_calls=show, on_stream=warm.set,
-        )  # fmt: skip
+        agent = Agent(role, desk.models, desk.purse, transcript, answer, tools, Allowance(desk.purse, round, role))
+        agent.notes, agent.watcher = self._notes, _Status(session, role, warm)
         try:
             ending: Answered | GaveUp = await agent.run()
         except Problem as why:
             agent.limit = why.limit if isinstance(why, OverBudget) else agent.limit
             ending = vetting.draft or GaveUp(role=role, reason=str(why))
+        if isinstance(ending, Answered):
+            ending = ending.model_copy(update={"notes_read": sum(map(transcript.was_told, self._notes()))})
         return ending.model_copy(update={"limit": agent.limit, "at": time.time()})
 
     def _notes(self) -> list[str]:

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from crosscheck.agents.budget import Allowance, Purse
-from crosscheck.agents.model import ModelFailed, Models, Overran
+from crosscheck.agents.allowance import Allowance
+from crosscheck.agents.model import ModelFailed, Models, Overran, Watcher
+from crosscheck.agents.purse import Purse
 from crosscheck.agents.tool import Tool
 from crosscheck.agents.transcript import Block, Transcript, Turn, text_block
 from crosscheck.bot.config import Role
@@ -25,10 +26,6 @@ _ANSWER_NOW = "The budget is used up. Call `answer` now with your best answer so
 _REMINDER = "That did not reach anyone. Use a tool, or call `answer`, and keep it short."
 
 
-async def _unwatched(calls: Sequence[Block]) -> None:
-    pass
-
-
 @dataclass
 class Agent(Generic[T]):
     role: Role
@@ -41,8 +38,7 @@ class Agent(Generic[T]):
     most_tokens: int = 16_000
     notes: Callable[[], Sequence[str]] = tuple
     """What people have said since the work began."""
-    on_calls: Callable[[Sequence[Block]], Awaitable[None]] = _unwatched
-    on_stream: Callable[[], None] = lambda: None
+    watcher: Watcher = field(default_factory=Watcher)
     limit: Limit | None = field(default=None, init=False)
     """The budget that was reached, after which only `answer` works."""
 
@@ -53,7 +49,7 @@ class Agent(Generic[T]):
             calls = [block for block in reply if block["type"] == "tool_use"]
             work = [call for call in calls if call["name"] != self.answer.name and not self.limit]
             if work:
-                await self.on_calls(work)
+                await self.watcher.doing([self._in_words(call) for call in work])
             results = await together(self._call(call, position) for position, call in enumerate(calls))
             for result in results:
                 if isinstance(result, _Accepted):
@@ -74,9 +70,7 @@ class Agent(Generic[T]):
             await self.transcript.tell_once(*self.notes(), *([_ANSWER_NOW] if self.limit else []))
             try:
                 async with asyncio.timeout(seconds):
-                    turn = await self.models.ask(
-                        self.role, self.transcript, self.purse, self.most_tokens, self.on_stream
-                    )
+                    turn = await self.models.ask(self.role, self.transcript, self.purse, self.most_tokens, self.watcher)
             except Overran:
                 return []
             except TimeoutError:
@@ -95,6 +89,13 @@ class Agent(Generic[T]):
             return result | {"content": await tool.run(tool.parse(call["input"]))}
         except Problem as problem:
             return result | {"content": str(problem), "is_error": True}
+
+    def _in_words(self, call: Block) -> str:
+        try:
+            tool = self._tool(call["name"], 0)
+            return tool.in_words(tool.parse(call["input"]))
+        except Refused:
+            return "a call that was not valid"
 
     def _tool(self, name: str, position: int) -> Tool[Any, str]:
         if self.limit:

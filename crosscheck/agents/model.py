@@ -1,10 +1,11 @@
 """One model call: streamed, paid for, and tried again where that can help."""
 
 import asyncio
-import logging
+import math
 import random
+import time
 import tomllib
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, get_args
@@ -12,15 +13,17 @@ from typing import Any, get_args
 import anthropic
 from anthropic.types import Message
 
-from crosscheck.agents.budget import Bill, Purse
+from crosscheck.agents.purse import Bill, Purse
 from crosscheck.agents.transcript import Transcript, Turn
 from crosscheck.bot.config import Config, Price, Role
 from crosscheck.bot.errors import BadConfig, Problem
 from crosscheck.bot.sessions.events import Spent
 
-logger = logging.getLogger(__name__)
-
-_ATTEMPTS = 6
+_FIRST_ATTEMPTS = 6
+_LATER_ATTEMPTS = 12
+"""An agent that has work to lose waits out about five minutes of trouble, and one that has none, half a minute."""
+_TOKENS_A_SECOND = 150
+"""About as fast as any model writes."""
 _LONGEST_WAIT = 60
 _PRICES = tomllib.loads(files(__package__).joinpath("prices.toml").read_text(encoding="utf-8"))
 
@@ -41,6 +44,16 @@ class _Passing(Exception):
         self.wait = wait
 
 
+class Watcher:
+    """Is told how an agent's work goes. This one does nothing with it."""
+
+    def streaming(self) -> None:
+        """A reply has begun to arrive."""
+
+    async def doing(self, things: Sequence[str]) -> None:
+        pass
+
+
 class Models:
     def __init__(self, client: anthropic.AsyncAnthropic, config: Config) -> None:
         self._client = client.with_options(max_retries=0)
@@ -52,24 +65,22 @@ class Models:
                     f'[prices."{model}"] with input, output, cache_read and cache_write.'
                 )
 
-    async def ask(
-        self, role: Role, transcript: Transcript, purse: Purse, most_tokens: int, on_stream: Callable[[], None]
-    ) -> Turn:
+    async def ask(self, role: Role, transcript: Transcript, purse: Purse, most_tokens: int, watcher: Watcher) -> Turn:
         price = self.prices[transcript.setup.model]
-        attempt = 1
+        attempt, attempts = 1, _LATER_ATTEMPTS if len(transcript.messages) > 1 else _FIRST_ATTEMPTS
         while True:
             try:
                 async with purse.paying(price, transcript.tokens, most_tokens) as bill:
-                    return _usable(await self._stream(role, transcript, bill, on_stream))
+                    return _usable(await self._stream(role, transcript, bill, watcher))
             except _Passing as failure:
-                if attempt == _ATTEMPTS:
-                    raise ModelFailed(f"{failure}, {_ATTEMPTS} times in a row") from None
+                if attempt == attempts:
+                    raise ModelFailed(f"{failure}, {attempts} times in a row") from None
                 wait = 2 ** (attempt - 1) * random.uniform(0.5, 1) if failure.wait is None else failure.wait
-                logger.info("%s: %s; trying again in %.1f s", role, failure, wait)
+                await watcher.doing([f"{failure}; trying again"])
             await asyncio.sleep(min(wait, _LONGEST_WAIT))
             attempt += 1
 
-    async def _stream(self, role: Role, transcript: Transcript, bill: Bill, on_stream: Callable[[], None]) -> Message:
+    async def _stream(self, role: Role, transcript: Transcript, bill: Bill, watcher: Watcher) -> Message:
         setup = transcript.setup
         request: dict[str, Any] = {
             "model": setup.model,
@@ -80,12 +91,12 @@ class Models:
             "messages": transcript.messages,
             "cache_control": {"type": "ephemeral"},
         }
-        message = None
+        message, began = None, time.monotonic()
         try:
             async with self._client.messages.stream(**request) as stream:
                 async for _ in stream:
                     message = stream.current_message_snapshot
-                    on_stream()
+                    watcher.streaming()
         except anthropic.APIStatusError as error:
             raise _explain(error, setup.model) from None
         except anthropic.APIConnectionError:
@@ -94,7 +105,10 @@ class Models:
             raise _Passing("the model's reply was garbled") from None
         finally:
             if message:
-                bill.spent = _spent(role, message, setup.model, self.prices[setup.model])
+                # Output is reported only at the end and thinking is unseen, so a broken stream is charged by time.
+                by_time = min(bill.max_tokens, math.ceil((time.monotonic() - began) * _TOKENS_A_SECOND))
+                output = message.usage.output_tokens if message.stop_reason else by_time
+                bill.spent = _spent(role, message, output, setup.model, self.prices[setup.model])
         if message is None:
             raise _Passing("the model's reply was empty")
         return message
@@ -122,11 +136,9 @@ def _prompt_tokens(message: Message) -> int:
     return usage.input_tokens + (usage.cache_creation_input_tokens or 0) + (usage.cache_read_input_tokens or 0)
 
 
-def _spent(role: Role, message: Message, model: str, price: Price) -> Spent:
+def _spent(role: Role, message: Message, output: int, model: str, price: Price) -> Spent:
     usage = message.usage
     cached = usage.cache_read_input_tokens or 0
-    # A stream reports its output only at the end, so one that broke off is charged for what had arrived.
-    output = usage.output_tokens if message.stop_reason else len(message.to_json(indent=None)) // 4
     millionths = (
         usage.input_tokens * price.input
         + (usage.cache_creation_input_tokens or 0) * price.cache_write

@@ -1,11 +1,9 @@
 """The tools with which agents look at hosts. Whatever they see is stored as evidence first."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from crosscheck.agents.desk import fenced
 from crosscheck.agents.tool import Tool
-from crosscheck.agents.transcript import Block
 from crosscheck.bot import checks
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.fleet import Fleet
@@ -13,8 +11,6 @@ from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
 from crosscheck.bot.sessions import evidence
 from crosscheck.bot.sessions.log import Session
-
-_DOING_LENGTH = 200
 
 
 class Read(Record):
@@ -49,6 +45,7 @@ def reading_tools(session: Session, fleet: Fleet) -> list[Tool[Any, str]]:
             "and writing do not. Of long output you get both ends.",
             Read,
             read,
+            lambda call: f"{call.host}: {call.command}",
         ),
         Tool(
             "check",
@@ -56,19 +53,6 @@ def reading_tools(session: Session, fleet: Fleet) -> list[Tool[Any, str]]:
             "Use it to reproduce the fault, to read /metrics or /server_info, and to try a plan's check.",
             RunCheck,
             check,
+            lambda call: f"{call.service}: {call.check.probe.partition(' {')[0]}",
         ),
     ]
-
-
-def in_words(calls: Sequence[Block]) -> tuple[str, ...]:
-    """What these calls do, for people who watch."""
-    return tuple(_in_words(call)[:_DOING_LENGTH] for call in calls)
-
-
-def _in_words(call: Block) -> str:
-    match call["input"]:
-        case {"host": str(where), "command": str(what)} | {"service": str(where), "check": {"read": str(what)}}:
-            return f"{where}: {' '.join(what.split())}"
-        case {"service": str(where), "check": {"request": {"path": str(path)} as request}}:
-            return f"{where}: {'GET' if request.get('body') is None else 'POST'} {path}"
-    return str(call["name"])

@@ -23,6 +23,8 @@ class Tool(Generic[Input, Result]):
     input: type[Input]
     run: Callable[[Input], Awaitable[Result]]
     """May raise a Problem, which the model gets to read."""
+    in_words: Callable[[Input], str] = str
+    """What a call does, for people who watch."""
 
     @property
     def definition(self) -> Block:

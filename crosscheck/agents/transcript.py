@@ -69,8 +69,11 @@ class Transcript:
             await session.store(name, self._turns + 1, json.dumps(vars(turn)))
         self._extend(turn)
 
+    def was_told(self, text: str) -> bool:
+        return text in self._told
+
     async def tell_once(self, *texts: str) -> None:
-        if new := [text_block(text) for text in texts if text not in self._told]:
+        if new := [text_block(text) for text in texts if not self.was_told(text)]:
             await self.add(Turn("user", new))
 
     def _extend(self, turn: Turn) -> None:

@@ -25,7 +25,7 @@ def _matching(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _address(url: str) -> str:
+def address(url: str) -> str:
     parts = urlsplit(url := url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
         raise ValueError("should look like http://127.0.0.1:30000")
@@ -33,7 +33,7 @@ def _address(url: str) -> str:
 
 
 Name = Annotated[str, _matching(r"\w[\w.-]*", "a name may hold letters, digits, '.', '_' and '-'")]
-Url = Annotated[str, AfterValidator(_address)]
+Url = Annotated[str, AfterValidator(address)]
 HostPath = Annotated[str, _matching(r"/.+", "should be an absolute path on the host")]
 Shell = Annotated[str, _matching(r"(?s).+", "should be a shell command")]
 LocalPath = Annotated[Path, AfterValidator(Path.expanduser)]

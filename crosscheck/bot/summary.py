@@ -38,7 +38,7 @@ class Summary(Record):
     problem: str | None
     same_cause: bool | None
     arms: tuple[ArmSummary, ...]
-    """Of the latest round."""
+    """Of the latest round that has an answer."""
     plans: tuple[PlanSummary, ...]
     reads: int
     dollars: float
@@ -49,7 +49,7 @@ def summarize(state: State, now: float) -> Summary | None:
     """None if nothing was investigated."""
     if not state.rounds:
         return None
-    latest = state.rounds[-1]
+    latest = next((each for each in reversed(state.rounds) if any(map(each.answer, ARMS))), state.rounds[-1])
     conclusion = latest.conclusion
     return Summary(
         session=state.id,

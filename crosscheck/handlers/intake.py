@@ -26,6 +26,8 @@ async def hear(
         if intent == "chatter" or (intent == "summary" and not in_session):
             return
         await record()
+    if intent == "unknown" and session.state.active:
+        intent = "report"  # Passing it on to the agents costs next to nothing.
     earlier = session.state.rounds[-1].services if in_session else ()
     services = tuple(runtime.fleet.named_in(message.text) or earlier or runtime.fleet.services)
     await session.append(

@@ -5,8 +5,7 @@ import logging
 from redis.exceptions import RedisError
 
 from crosscheck.bot.errors import Problem
-from crosscheck.bot.fixes.transaction import apply
-from crosscheck.bot.sessions.events import Settled
+from crosscheck.bot.fixes.transaction import apply, settle
 from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.sessions.state import State
 from crosscheck.handlers.investigation import conclude, investigate
@@ -40,8 +39,7 @@ async def run(runtime: Runtime, session: Session, job: str) -> None:
         if not card:
             await conclude(session, round, problem=why)
         elif host := card.next_host:
-            settled = Settled(plan=job, host=host, outcome="unknown", detail=why)
-            await session.append(settled, once=f"settled:{job}:{host}")
+            await settle(session, job, host, "unknown", why)
 
 
 def _explain(error: Exception, session: Session) -> str:

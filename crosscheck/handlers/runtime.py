@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from anthropic import AsyncAnthropic
 
-from crosscheck.agents.budget import Purse
 from crosscheck.agents.desk import Desk
 from crosscheck.agents.model import Models
-from crosscheck.bot.config import Config, Secrets
+from crosscheck.agents.purse import Purse
+from crosscheck.bot.config import Config, Secrets, address
+from crosscheck.bot.errors import BadConfig
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.sessions.directory import Sessions
 from crosscheck.bot.sessions.log import Session
@@ -26,16 +27,16 @@ class Runtime:
 
     def desk(self, session: Session) -> Desk:
         """For agents that work on this session. Before it is opened, they spend from the day's budget alone."""
-        opened = session.state.version > 0
-        budget = session.state.opened.budget if opened else self.config.budget
-        budget = budget.model_copy(update={"daily_dollars": self.config.budget.daily_dollars})
-        return Desk(
-            self.config, self.fleet, self.models, Purse(self.storage.redis, budget, session if opened else None)
-        )
+        purse = Purse(self.storage.redis, self.config.budget.daily_dollars, session if session.state.version else None)
+        return Desk(self.config, self.fleet, self.models, purse)
 
 
 def model_client(secrets: Secrets) -> AsyncAnthropic:
-    return AsyncAnthropic(api_key=secrets.require("ANTHROPIC_API_KEY"), base_url=secrets.get("ANTHROPIC_BASE_URL"))
+    try:
+        base_url = address(secrets.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com")
+    except ValueError:
+        raise BadConfig("ANTHROPIC_BASE_URL should look like https://api.anthropic.com.") from None
+    return AsyncAnthropic(api_key=secrets.require("ANTHROPIC_API_KEY"), base_url=base_url)
 
 
 @asynccontextmanager

@@ -26,6 +26,10 @@ def tireless(model, *, output_tokens=None, hang=False):
     model.override(INVESTIGATORS, reply)
 
 
+def extravagant(request, _):
+    return Reply(read("gpu1", "ls"), output_tokens=request.body["max_tokens"])
+
+
 async def spent(office):
     _, printed = await crosscheck("summary", "--json", "--config", office.write_config())
     return sum(summary["dollars"] for summary in json.loads(printed))
@@ -34,9 +38,9 @@ async def spent(office):
 @pytest.mark.parametrize(
     ("budget", "behaviour", "said"),
     [
-        ({"turns": 30}, {}, "the session's budget of turns"),
-        ({"dollars": 2}, {"output_tokens": 8000}, "the session's spending budget"),
-        ({"minutes": 0.05}, {"hang": True}, "the session's time budget"),
+        ({"turns": 30}, {}, "its share of the session's turns"),
+        ({"dollars": 2}, {"output_tokens": 8000}, "its share of the session's dollars"),
+        ({"minutes": 0.05}, {"hang": True}, "its share of the session's time"),
     ],
 )
 async def test_at_a_budget_the_agent_gives_its_best_answer(office, budget, behaviour, said):
@@ -46,7 +50,7 @@ async def test_at_a_budget_the_agent_gives_its_best_answer(office, budget, behav
 
     thread, _ = await office.up_to_the_plan()
 
-    assert thread.count(f"Best answer so far, at {said}") == 1
+    assert thread.count(f"Best answer so far: it reached {said}") == 1
     assert await spent(office) <= budget.get("dollars", 10)
     assert len(office.model.server.requests) - 1 <= budget.get("turns", 200)
 
@@ -54,12 +58,10 @@ async def test_at_a_budget_the_agent_gives_its_best_answer(office, budget, behav
 @pytest.mark.parametrize("dollars", [0.001, 0.2, 1])
 async def test_a_model_that_uses_every_token_it_may_cannot_overspend(office, dollars):
     office.settings["budget"] = {"dollars": dollars}
-    office.model.override(
-        INVESTIGATORS, lambda request, _: Reply(read("gpu1", "ls"), output_tokens=request.body["max_tokens"])
-    )
+    office.model.override(INVESTIGATORS, extravagant)
     await office.start()
 
-    await (await office.report()).reply("The work reached the session's spending budget")
+    await (await office.report()).reply("An arm reached its share of the session's dollars")
 
     assert await spent(office) <= dollars
 
@@ -70,7 +72,7 @@ async def test_the_days_budget_holds_across_sessions(office):
     await office.start()
 
     threads = [await office.report(f"<@BOT> kimi, report {number}") for number in range(3)]
-    await asyncio.gather(*(thread.reply("The work reached today's spending budget") for thread in threads))
+    await asyncio.gather(*(thread.reply("An arm reached today's spending budget") for thread in threads))
 
     assert 0 < await spent(office) <= 1
 
@@ -87,3 +89,29 @@ async def test_only_an_approver_can_grant_more(office):
     await office.slack.click(result, "Grant $10.00 more and go on", APPROVER)
 
     await thread.reply("Plan P1 for kimi, from both arms")
+
+
+async def test_a_grant_allows_what_its_button_says_and_no_more(office):
+    office.settings["budget"] = {"dollars": 1, "daily_dollars": 0.001}
+    office.model.override(INVESTIGATORS, extravagant)
+    await office.start()
+    thread = await office.report("<@BOT> kimi is broken")
+
+    await office.slack.click(await thread.reply("today's spending budget"), "Grant $1.00 more and go on", APPROVER)
+
+    await thread.reply("its share of the session's dollars")
+    assert 0.5 < await spent(office) <= 1.001
+
+
+async def test_calls_in_flight_do_not_count_as_the_days_spending(office):
+    async def slowly(request, scripted):
+        await asyncio.sleep(0.2)
+        return scripted
+
+    office.settings["budget"] = {"daily_dollars": 2}
+    office.model.override(INVESTIGATORS, slowly)
+    await office.start()
+
+    threads = await asyncio.gather(*(office.up_to_the_plan() for _ in range(3)))
+
+    assert [thread.count("from both arms") - thread.count("budget") for thread, _ in threads] == [1, 1, 1]

@@ -62,12 +62,20 @@ async def test_if_one_arm_fails_the_other_is_shown(bot, failure, said, calls):
 
 
 @pytest.mark.parametrize("role", ["debater_a", "judge"])
-async def test_a_debate_that_loses_a_member_says_so(bot, role):
+async def test_a_debate_that_loses_a_member_claims_no_agreement_and_hides_no_dissent(bot, role):
     bot.model.override(role, lambda *_: REFUSAL)
+    bot.model.edit_answers("debater_b", lambda answer: answer["cause"].update(statement="It is the chat template."))
 
     thread, _ = await bot.up_to_the_plan()
 
-    assert "One debater's answer" in (await thread.reply("Solo and debate")).words
+    assert "It is the chat template." in (await thread.reply("the debate did not finish")).words
+
+
+async def test_an_agent_with_work_to_lose_waits_out_longer_trouble(bot):
+    failures = [OVERLOADED] * 9
+    bot.model.override("solo", lambda request, scripted: failures.pop() if failures and request.turn else scripted)
+
+    assert "from both arms" in (await bot.up_to_the_plan())[1].words
 
 
 async def test_if_every_call_fails_triage_still_stands(bot):

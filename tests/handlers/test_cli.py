@@ -166,6 +166,7 @@ async def test_triage_and_read_need_no_model(office, monkeypatch, tmp_path):
         ("SLACK_APP_TOKEN", "xapp-wrong", "Slack turned down SLACK_APP_TOKEN (invalid_auth). Make an app-level"),
         ("SLACK_APP_TOKEN", "", "SLACK_APP_TOKEN is not set"),
         ("ANTHROPIC_API_KEY", "", "ANTHROPIC_API_KEY is not set"),
+        ("ANTHROPIC_BASE_URL", "http://127.0.0.1:80a", "ANTHROPIC_BASE_URL should look like"),
         ("CROSSCHECK_CONFIG", "absent.toml", "There is no config at absent.toml"),
     ],
 )
@@ -193,3 +194,17 @@ def test_help_loads_no_heavy_library():
 
     assert "demo" in imports.stdout
     assert not re.search(r"\b(anthropic|asyncssh|pydantic|redis|slack_sdk)\b", imports.stderr)
+
+
+async def test_leaving_before_the_restart_leaves_nothing_for_serve_to_apply(office, host):
+    office.write_config()
+    async with terminal("ask", b"kimi is slow \xff") as (process, shows, press):
+        await shows("Approve plan P1?")
+        os.kill(int((host.folder / "server.pid").read_text()), signal.SIGSTOP)  # The check before it hangs.
+        press(b"y\n")
+        await shows("Plan P1 on gpu1")
+        process.send_signal(signal.SIGINT)
+        await shows("Plan P1 was not begun on gpu1")
+        assert await process.wait() == 1
+
+    assert "Not applied on gpu1" in unboxed((await crosscheck("summary"))[1])

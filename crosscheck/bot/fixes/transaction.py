@@ -31,9 +31,11 @@ _SPARE_SECONDS = 300
 async def apply(session: Session, card: Card, fleet: Fleet) -> None:
     """Take the plan's hosts one at a time, and stop at the first on which it fails."""
     while host := card.next_host:
-        outcome, detail = await _Transaction(session, card, fleet, host).outcome()
-        settled = Settled(plan=card.offer.plan, host=host, outcome=outcome, detail=detail)
-        await session.append(settled, once=f"settled:{card.offer.plan}:{host}")
+        await settle(session, card.offer.plan, host, *await _Transaction(session, card, fleet, host).outcome())
+
+
+async def settle(session: Session, plan: str, host: str, outcome: Outcome, detail: str) -> None:
+    await session.append(Settled(plan=plan, host=host, outcome=outcome, detail=detail), once=f"settled:{plan}:{host}")
 
 
 class _Transaction:

@@ -12,7 +12,7 @@ from crosscheck.bot.plans import Proposal
 from crosscheck.bot.records import Record
 from crosscheck.bot.triage import Triage
 
-Intent = Literal["report", "summary", "chatter"]
+Intent = Literal["report", "summary", "chatter", "unknown"]
 Limit = Literal["dollars", "daily_dollars", "turns", "minutes"]
 Stage = Literal["restarting", "lost", "ready", "undoing"]
 Outcome = Literal[
@@ -108,6 +108,8 @@ class Answered(Fact):
     answer: Answer
     proposal: Proposal | None = None
     plan_refused: str | None = None
+    notes_read: int = 0
+    """How many of the round's later messages the agent had been given."""
     limit: Limit | None = None
     """The budget that cut the work short."""
 

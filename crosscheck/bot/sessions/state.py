@@ -1,10 +1,12 @@
 """A session's state: the fold of its log. Where two events race, the log's order decides, here."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal, assert_never
 
 from crosscheck.bot.answers import Arm
 from crosscheck.bot.config import Budget, Role
+from crosscheck.bot.plans import Plan
 from crosscheck.bot.sessions import events as ev
 
 ARMS: dict[Arm, tuple[Role, ...]] = {"solo": ("solo",), "debate": ("judge", "debater_a", "debater_b")}
@@ -19,6 +21,12 @@ class Use:
     dollars: float = 0
     turns: int = 0
     seconds: float = 0
+
+    def plus(self, budget: Budget) -> "Use":
+        return Use(self.dollars + budget.dollars, self.turns + budget.turns, self.seconds + budget.minutes * 60)
+
+    def minus(self, other: "Use") -> "Use":
+        return Use(self.dollars - other.dollars, self.turns - other.turns, self.seconds - other.seconds)
 
 
 @dataclass
@@ -38,7 +46,8 @@ class Round:
     report: ev.Heard
     services: tuple[str, ...]
     began: float
-    used_before: Use
+    budget: Use
+    """What the session had left when the round began."""
     granted_by: str | None = None
     triage: ev.Triaged | None = None
     questions: tuple[str, ...] | None = None
@@ -65,7 +74,10 @@ class Round:
 
     @property
     def limit(self) -> ev.Limit | None:
-        return next((a.ending.limit for a in self.agents.values() if a.ending and a.ending.limit), None)
+        """The budget that cut short an arm's answer, or left it with none."""
+        answers = {arm: self.answer(arm) for arm in ARMS}
+        endings = [each for arm, end in answers.items() for each in ([end] if end else map(self.ending, ARMS[arm]))]
+        return next((ending.limit for ending in endings if ending and ending.limit), None)
 
 
 @dataclass
@@ -121,6 +133,7 @@ class State:
     rounds: list[Round] = field(default_factory=list)
     cards: dict[str, Card] = field(default_factory=dict)
     used: Use = field(default_factory=Use)
+    ceiling: Use = field(default_factory=Use)
 
     @property
     def active(self) -> Round | None:
@@ -130,7 +143,7 @@ class State:
         self.version += 1
         match event:
             case ev.Opened():
-                self.opened = event
+                self.opened, self.ceiling = event, Use().plus(event.budget)
             case ev.Heard():
                 self.messages[event.message] = event
             case ev.Sorted():
@@ -139,6 +152,7 @@ class State:
                 self.evidence[f"E{len(self.evidence) + 1}"] = event
             case ev.Granted():
                 if not self.active and event.round == len(self.rounds):
+                    self.ceiling = self.used.plus(self.opened.budget)
                     self._begin(self.rounds[-1].report, self.rounds[-1].services, event.at, event.by)
             case ev.Decided():
                 self._decide(event)
@@ -178,7 +192,9 @@ class State:
             case ev.Concluded():
                 round.conclusion = event
                 self.used.seconds += event.at - round.began
-                self.cards |= {offer.plan: Card(offer, round.number) for offer in event.offers}
+                for offer in event.offers:
+                    self._supersede(offer.proposal.plan.same_as)
+                    self.cards[offer.plan] = Card(offer, round.number)
             case _:
                 assert_never(event)
 
@@ -191,7 +207,7 @@ class State:
             self._begin(heard, event.services, event.at)
 
     def _begin(self, report: ev.Heard, services: tuple[str, ...], at: float, granted_by: str | None = None) -> None:
-        self.rounds.append(Round(len(self.rounds) + 1, report, services, at, replace(self.used), granted_by))
+        self.rounds.append(Round(len(self.rounds) + 1, report, services, at, self.ceiling.minus(self.used), granted_by))
 
     def _decide(self, event: ev.Decided) -> None:
         card = self.cards[event.plan]
@@ -202,9 +218,12 @@ class State:
             card.status = "rejected"
         elif len(card.approvers) >= card.offer.proposal.approvals:
             card.status = "approved"
-            for other in self.cards.values():
-                if other.status == "waiting" and other.offer.proposal.plan.service == card.offer.proposal.plan.service:
-                    other.status = "superseded"
+            self._supersede(lambda plan: plan.service == card.offer.proposal.plan.service)
+
+    def _supersede(self, applies: Callable[[Plan], bool]) -> None:
+        for card in self.cards.values():
+            if card.status == "waiting" and applies(card.offer.proposal.plan):
+                card.status = "superseded"
 
     def _run(self, event: ev.Checked | ev.Progressed | ev.Settled) -> Run:
         return self.cards[event.plan].runs.setdefault(event.host, Run())

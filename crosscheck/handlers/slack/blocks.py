@@ -6,15 +6,16 @@ Outside text goes only into rich text and plain text, where Slack parses nothing
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 from crosscheck.handlers.views.parts import (
+    Break,
     Buttons,
     Code,
     Line,
-    Part,
     Post,
     Prose,
     Row,
@@ -28,7 +29,7 @@ from crosscheck.handlers.views.parts import (
 Json = dict[str, Any]
 
 _BLOCKS = 50
-_CHARACTERS = 11_000
+_CHARACTERS = 12_000
 _BUTTONS = 25
 _LABEL = 150
 _LENGTHS = (2_900, 1_500, 800, 500, 300, 200, 140, 100)
@@ -49,15 +50,32 @@ def digest(post: Post) -> str:
     return hashlib.blake2b(repr(post).encode(), digest_size=8).hexdigest()
 
 
-def draw(post: Post, session: str, *, columns: bool = True, filed: bool = True) -> Drawing:
-    """Long texts are shortened first, and then the last parts go. Buttons always stay."""
-    heading, parts = line(bold(_MARKS[post.tone] + post.title)), list(post.parts)
+def pages(post: Post) -> tuple[Post, ...]:
+    """The post, or its two halves if it has a break and does not fit one message."""
+    if Break() not in post.parts or _fits(post):
+        return (post,)
+    at = post.parts.index(Break())
+    return replace(post, parts=post.parts[:at]), Post(f"{post.key}:more", post.at, "Continued", post.parts[at + 1 :])
+
+
+@lru_cache(maxsize=64)
+def _fits(post: Post) -> bool:
+    return draw(post, "").whole
+
+
+def draw(post: Post, session: str, *, columns: bool = True, filed: bool = True, defang: bool = False) -> Drawing:
+    """Long texts are shortened first, and then the last parts go. Buttons always stay.
+
+    `defang` is for calls that cannot switch off unfurling, in which Slack might fetch a URL.
+    """
+    heading = line(bold(_MARKS[post.tone] + post.title))
+    parts = everything = [part for part in post.parts if not isinstance(part, Break)]
     lengths = iter(_LENGTHS)
     length = next(lengths)
     while True:
-        pen = _Pen(session, length, columns)
+        pen = _Pen(session, length, columns, defang)
         blocks = pen.blocks([heading, *parts])
-        whole = not pen.shortened and len(parts) == len(post.parts)
+        whole = not pen.shortened and parts is everything
         if not whole and filed:
             blocks += pen.blocks([_SHORTENED])
         if _count(blocks) <= _BLOCKS and _characters(blocks) <= _CHARACTERS:
@@ -72,20 +90,21 @@ def draw(post: Post, session: str, *, columns: bool = True, filed: bool = True) 
             parts = [part for index, part in enumerate(parts) if index not in dropped]
 
 
+@dataclass
 class _Pen:
-    def __init__(self, session: str, length: int, columns: bool) -> None:
-        self._session = session
-        self._length = length
-        self._columns = columns
-        self.shortened = False
+    session: str
+    length: int
+    columns: bool
+    defang: bool
+    shortened: bool = False
 
-    def blocks(self, parts: Iterable[Part]) -> list[Json]:
+    def blocks(self, parts: Iterable[Prose | Row | Buttons]) -> list[Json]:
         blocks: list[Json] = []
         prose: list[Prose] = []
         for part in [*parts, Buttons(())]:
             if isinstance(part, Line | Code):
                 prose.append(part)
-            elif isinstance(part, Row) and not self._columns:
+            elif isinstance(part, Row) and not self.columns:
                 prose += _stacked(part)
             else:
                 blocks += [text] if (text := self._rich_text(prose))["elements"] else []
@@ -111,7 +130,7 @@ class _Pen:
                 "type": "button",
                 "text": {"type": "plain_text", "text": button.label},
                 "action_id": f"{button.action}:{button.target}",
-                "value": self._session,
+                "value": self.session,
             }
             | ({"style": button.style} if button.style else {})
             for button in part.buttons[: 3 * _BUTTONS]
@@ -137,11 +156,10 @@ class _Pen:
         if span.style == "person" and re.fullmatch(r"[UW][A-Z0-9]+", span.text):
             return {"type": "user", "user_id": span.text}
         style = {"style": _STYLES[span.style]} if span.style in _STYLES else {}
-        return {"type": "text", "text": self._text(span.text, self._length)} | style
+        return {"type": "text", "text": self._text(span.text, self.length)} | style
 
     def _text(self, text: str, length: int) -> str:
-        # An edit cannot switch off unfurling, so an invisible word joiner keeps each URL from being one.
-        text = printable(text[: length + 1]).replace("://", ":\u2060//")
+        text = printable(text[: length + 1]).replace("://", "[:]//" if self.defang else "://")
         if len(text) <= length:
             return text
         self.shortened = True

@@ -13,8 +13,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from crosscheck.bot.records import Record
 from crosscheck.bot.sessions.events import Thread
 from crosscheck.bot.sessions.log import Session
-from crosscheck.handlers.slack.api import BAD_BLOCKS, FAILURES, Rejected, persist, rejections, wait_after
-from crosscheck.handlers.slack.blocks import Drawing, digest, draw
+from crosscheck.handlers.slack.api import BAD_BLOCKS, FAILURES, Rejected, error_code, persist, rejections, wait_after
+from crosscheck.handlers.slack.blocks import Drawing, digest, draw, pages
 from crosscheck.handlers.views.parts import Buttons, Post, line
 from crosscheck.handlers.views.plain import plain_text
 from crosscheck.handlers.views.thread import thread as posts_of
@@ -65,7 +65,8 @@ class Mirror:
         self._send = send
         self._sent: dict[str, Sent] = {}
         self._turn: float | None = None
-        self._failed_edits = 0
+        self._setbacks: dict[str, tuple[int, float]] = {}
+        """For each post whose edits fail: how often, and when to try next."""
 
     async def catch_up(self) -> int:
         """Go on until the thread is current and nothing in it is live. Gives the version that it shows."""
@@ -73,7 +74,7 @@ class Mirror:
         self._sent = {key.decode(): Sent.model_validate_json(value) for key, value in stored.items()}
         while True:
             version = self._session.state.version
-            posts = posts_of(self._session.state, time.time())
+            posts = [page for post in posts_of(self._session.state, time.time()) for page in pages(post)]
             for post in posts:
                 if not self._sent.get(post.key, Sent()).digest:
                     await self._deliver(post, self._post)
@@ -89,7 +90,8 @@ class Mirror:
             return math.inf
         if post.live:
             self._turn = self._turn or self._pace.book()
-        due = max(self._pace.paused_until, self._turn if post.live and self._turn else 0)
+        failures, retry_at = self._setbacks.get(post.key, (0, 0))
+        due = max(self._pace.paused_until, retry_at, self._turn if post.live and self._turn else 0)
         if (wait := due - time.monotonic()) > 0:
             return wait
         self._turn = None if post.live else self._turn
@@ -97,16 +99,18 @@ class Mirror:
             await self._deliver(post, self._edit)
         except FAILURES as failure:
             # Waiting here would hold back this thread's new posts, which matter more.
-            self._failed_edits += 1
-            self._pace.paused_until = time.monotonic() + wait_after(failure, self._failed_edits)
+            retry_at = time.monotonic() + wait_after(failure, failures + 1)
+            self._setbacks[post.key] = (failures + 1, retry_at)
+            if error_code(failure) == "ratelimited":
+                self._pace.paused_until = retry_at
             return 0
-        self._failed_edits = 0
+        self._setbacks.pop(post.key, None)
         return math.inf
 
     async def _deliver(self, post: Post, write: Callable[[Post, Drawing], Awaitable[Sent]]) -> None:
         before = self._sent.get(post.key, Sent())
         after, filed = Sent(ts=before.ts, digest=digest(post)), before.filed
-        for drawing in self._drawings(post):
+        for drawing in self._drawings(post, defang=write == self._edit):
             try:
                 after = await write(post, drawing)
             except Rejected as why:
@@ -120,10 +124,10 @@ class Mirror:
             break
         await self._record(post, after.model_copy(update={"filed": filed}))
 
-    def _drawings(self, post: Post) -> Iterator[Drawing]:
+    def _drawings(self, post: Post, *, defang: bool) -> Iterator[Drawing]:
         """From the best to the barest, in case Slack rejects one."""
-        yield draw(post, self._session.id, filed=not post.live)
-        yield draw(post, self._session.id, filed=not post.live, columns=False)
+        for columns in (True, False):
+            yield draw(post, self._session.id, columns=columns, filed=not post.live, defang=defang)
         buttons = [part for part in post.parts if isinstance(part, Buttons)]
         bare = replace(post, parts=(line("Slack would not show this. It is in the file in this thread."), *buttons))
         yield replace(draw(bare, self._session.id), whole=False)

@@ -18,6 +18,7 @@ from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.storage.lease import holding
 from crosscheck.bot.tasks import cancel, first
 from crosscheck.handlers.slack.api import Rejected, persist
+from crosscheck.handlers.slack.blocks import Json
 from crosscheck.handlers.slack.mirror import EditPace, Mirror
 
 logger = logging.getLogger(__name__)
@@ -34,8 +35,10 @@ class Outbox:
         self._client = client
         self._pace = EditPace()
 
-    async def send(self, method: str, **arguments: Any) -> None:
-        call = {"method": method, "arguments": arguments, "until": time.time() + _LIFETIMES[method]}
+    async def send(self, method: str, *, otherwise: Json | None = None, **arguments: Any) -> None:
+        """Queue a call. `otherwise` holds the arguments of `send` for another, in case this one fails."""
+        until = time.time() + _LIFETIMES[method]
+        call = {"method": method, "arguments": arguments, "until": until, "otherwise": otherwise}
         await self._redis.xadd(_CALLS, {"call": json.dumps(call)})
 
     async def run(self) -> None:
@@ -59,10 +62,12 @@ class Outbox:
         finally:
             await cancel(sending)
 
-    async def _deliver(self, entry: bytes, method: str, arguments: dict[str, Any], until: float) -> None:
+    async def _deliver(self, entry: bytes, method: str, arguments: Json, until: float, otherwise: Json | None) -> None:
         try:
             async with asyncio.timeout(until - time.time()):
                 await persist(lambda: getattr(self._client, method)(**arguments))
         except (Rejected, TimeoutError) as why:
             logger.warning("Slack did not take %s: %s", method, str(why) or "too late")
+            if otherwise:
+                await self.send(**otherwise)
         await self._redis.xdel(_CALLS, entry)

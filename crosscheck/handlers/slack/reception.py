@@ -10,7 +10,7 @@ from crosscheck.bot.sessions.log import Session
 from crosscheck.handlers.intake import hear
 from crosscheck.handlers.runtime import Runtime
 from crosscheck.handlers.slack.access import Access
-from crosscheck.handlers.slack.blocks import draw
+from crosscheck.handlers.slack.blocks import Json, draw
 from crosscheck.handlers.slack.inbox import Click, Item, Message
 from crosscheck.handlers.slack.outbox import Outbox
 from crosscheck.handlers.views.evidence import evidence_post
@@ -34,8 +34,7 @@ class Reception:
 
     async def handle(self, item: Item) -> None:
         if notice := await (self._message(item) if isinstance(item, Message) else self._click(item)):
-            place = {"channel": item.channel, "thread_ts": item.thread}
-            await self.outbox.send("chat_postEphemeral", **place, user=item.user, text=notice)
+            await self.outbox.send(**_privately(item), text=notice)
 
     async def _message(self, message: Message) -> str | None:
         """Gives what to tell the sender alone, if anything."""
@@ -88,6 +87,12 @@ class Reception:
     async def _open(self, session: Session, click: Click) -> None:
         observed, text = session.state.evidence[click.target], await evidence.body(session, click.target)
         post = evidence_post(session.state, click.target, observed, text)
-        title = {"type": "plain_text", "text": "Crosscheck"}
-        view = {"type": "modal", "title": title, "blocks": draw(post, session.id, filed=False).blocks}
-        await self.outbox.send("views_open", trigger_id=click.trigger, view=view)
+        drawing = draw(post, session.id, filed=False, defang=True)
+        view = {"type": "modal", "title": {"type": "plain_text", "text": "Crosscheck"}, "blocks": drawing.blocks}
+        # A modal can open only within three seconds of the click.
+        notice = _privately(click) | {"text": drawing.text, "blocks": drawing.blocks}
+        await self.outbox.send("views_open", trigger_id=click.trigger, view=view, otherwise=notice)
+
+
+def _privately(item: Item) -> Json:
+    return {"method": "chat_postEphemeral", "channel": item.channel, "thread_ts": item.thread, "user": item.user}

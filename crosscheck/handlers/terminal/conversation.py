@@ -2,6 +2,7 @@
 
 import asyncio
 import getpass
+import os
 import signal
 import sys
 import termios
@@ -16,6 +17,7 @@ from rich.text import Text
 
 from crosscheck.bot.config import Config, Secrets
 from crosscheck.bot.errors import BadConfig
+from crosscheck.bot.fixes.transaction import settle
 from crosscheck.bot.sessions.directory import session_id
 from crosscheck.bot.sessions.events import Decided, Granted, Heard, Opened, Stopped
 from crosscheck.bot.sessions.log import Session
@@ -25,6 +27,7 @@ from crosscheck.bot.summary import summarize
 from crosscheck.bot.tasks import first
 from crosscheck.handlers import jobs
 from crosscheck.handlers.intake import hear
+from crosscheck.handlers.investigation import conclude
 from crosscheck.handlers.runtime import Runtime, model_client, open_runtime
 from crosscheck.handlers.signals import on_signal
 from crosscheck.handlers.terminal.screen import panel
@@ -32,6 +35,11 @@ from crosscheck.handlers.views.parts import Post
 from crosscheck.handlers.views.summary import summary_post
 from crosscheck.handlers.views.thread import thread
 from crosscheck.handlers.views.words import dollars
+
+_LEFT_MID_FIX = (
+    "\nThe change on {host} has begun and goes on without you. The host undoes it if the service stays down. "
+    "`crosscheck serve`, if it runs, finishes the plan: see `crosscheck summary {session}`."
+)
 
 
 @dataclass
@@ -47,10 +55,29 @@ class Conversation:
     async def run(self, report: str) -> int:
         """Gives the exit status."""
         session = await self.runtime.sessions.get(session_id(uuid.uuid4().hex))
-        await holding(self.runtime.storage.redis, jobs.terminal_lease(session), lambda: self._converse(session, report))
+        await holding(self.runtime.storage.redis, jobs.terminal_lease(session), lambda: self._attend(session, report))
         if summary := summarize(session.state, time.time()):
             self.console.print(panel(summary_post("summary", 0, summary)))
         return 0 if _went_well(session.state) else 1
+
+    async def _attend(self, session: Session, report: str) -> None:
+        try:
+            await self._converse(session, report)
+        except asyncio.CancelledError:
+            await self._leave(session)
+            raise
+
+    async def _leave(self, session: Session) -> None:
+        """Nothing that has not begun goes on without the person, and they are told what does."""
+        if round := session.state.active:
+            await session.append(Stopped(round=round.number, by=self._user))
+            await conclude(session, round)
+        for plan, card in session.state.cards.items():
+            if (host := card.next_host) and "restarting" in card.run(host).stages:
+                self.console.print(Text(_LEFT_MID_FIX.format(host=host, session=session.id), "bold yellow"))
+            elif host:
+                await settle(session, plan, host, "not_applied", "The terminal was closed before it began.")
+                self.console.print(f"Plan {plan} was not begun on {host}.")
 
     async def _converse(self, session: Session, report: str) -> None:
         await self.runtime.fleet.greet(self.runtime.fleet.named_in(report) or self.runtime.fleet.services)
@@ -130,7 +157,7 @@ async def ask(config: Config, secrets: Secrets, report: str) -> int:
     if not report.strip():
         raise BadConfig('Say what is wrong, as in: crosscheck ask "kimi returns raw tokens"')
     async with open_runtime(config, model_client(secrets)) as runtime:
-        return await Conversation(runtime, Console(highlight=False)).run(report)
+        return await Conversation(runtime, Console(highlight=False)).run(os.fsencode(report).decode(errors="replace"))
 
 
 def can_ask() -> bool:

@@ -10,7 +10,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from crosscheck.handlers.views.parts import Code, Line, Part, Post, Row, printable
+from crosscheck.handlers.views.parts import Break, Code, Line, Part, Post, Row, printable
 
 _STYLES = {"plain": "", "bold": "bold", "faint": "dim", "code": "cyan", "person": "bold"}
 _TONES = {"plain": "blue", "good": "green", "warning": "yellow", "bad": "red"}
@@ -24,7 +24,7 @@ def panel(post: Post) -> Panel:
 
 
 def _parts(parts: Iterable[Part]) -> Iterator[RenderableType]:
-    for _, run in groupby(parts, type):
+    for _, run in groupby((part for part in parts if not isinstance(part, Break)), type):
         alike = list(run)
         if rows := [part for part in alike if isinstance(part, Row)]:
             yield Padding(_table(rows), (1, 0))

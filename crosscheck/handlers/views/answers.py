@@ -5,7 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from crosscheck.bot.answers import Arm
 from crosscheck.bot.sessions.events import Answered, Concluded
 from crosscheck.bot.sessions.state import ARMS, Round, State
-from crosscheck.handlers.views.parts import Button, Buttons, Line, Part, Post, Prose, Row, Tone, bold, faint, line
+from crosscheck.handlers.views.parts import (
+    Break,
+    Button,
+    Buttons,
+    Line,
+    Part,
+    Post,
+    Prose,
+    Row,
+    Tone,
+    bold,
+    faint,
+    line,
+)
 from crosscheck.handlers.views.words import LIMITS, SCRIPTED, claim_lines, cost, dollars, evidence_buttons
 
 
@@ -30,7 +43,7 @@ def result_post(state: State, round: Round, conclusion: Concluded) -> Post:
     if round.limit and round is state.rounds[-1]:
         label = f"Grant {dollars(state.opened.budget.dollars)} more and go on"
         parts += [
-            line(f"The work reached {LIMITS[round.limit]}."),
+            line(f"An arm reached {LIMITS[round.limit]}."),
             Buttons((Button(label, "grant", str(round.number)),)),
         ]
     title, agreed = _verdict(round, conclusion, answers)
@@ -45,6 +58,8 @@ def _verdict(round: Round, conclusion: Concluded, answers: dict[Arm, Answered]) 
     if len(answers) == 1:
         return f"Only {'solo' if 'solo' in answers else 'the debate'} answered: not cross-checked", False
     same_fix = any(len(offer.arms) == len(ARMS) for offer in conclusion.offers)
+    if answers["debate"].role != "judge":
+        return "Solo and one debater answered: the debate did not finish", False
     if conclusion.comparison is None:
         return (f"Both arms answered{' with the same plan' if same_fix else ''}; their causes were not compared", False)
     if not conclusion.comparison.same_cause:
@@ -70,8 +85,9 @@ def _side_by_side(round: Round, conclusion: Concluded, answers: dict[Arm, Answer
         return lambda _, answered: claim_lines(answered.answer.findings[index])
 
     yield _gist(conclusion, answers)
-    yield row("Cause", lambda _, answered: _cause(answered), lambda arm: _failure(round, arm))
+    yield row("Cause", lambda _, answered: _cause(round, answered), lambda arm: _failure(round, arm))
     yield row("Fix", lambda _, answered: _fix(answered), blank)
+    yield Break()
     differing = {index for index, same in enumerate(comparison.same_findings if comparison else ()) if not same}
     for index, question in enumerate(round.questions or ()):
         yield row(f"They differ: {question}" if index in differing else question, findings(index), blank)
@@ -91,14 +107,15 @@ def _gist(conclusion: Concluded, answers: dict[Arm, Answered]) -> Line:
     return line(caution, cause.statement, step)
 
 
-def _cause(answered: Answered) -> Iterator[Prose]:
+def _cause(round: Round, answered: Answered) -> Iterator[Prose]:
+    if answered.notes_read < len(round.notes):
+        yield line(bold("Written before the latest message in this thread. Ask me again to have it weighed."))
     yield from claim_lines(answered.answer.cause)
-    notes = [f"{answered.answer.confidence.capitalize()} confidence."]
-    if answered.role not in ("solo", "judge"):
-        notes.append("One debater's answer: the debate did not reach its judge's.")
-    if answered.limit:
-        notes.append(f"Best answer so far, at {LIMITS[answered.limit]}.")
-    yield line(faint(" ".join(notes)))
+    so_far = f" Best answer so far: it reached {LIMITS[answered.limit]}." if answered.limit else ""
+    yield line(faint(f"{answered.answer.confidence.capitalize()} confidence.{so_far}"))
+    if answered.role == "debater_a" and isinstance(other := round.ending("debater_b"), Answered):
+        yield line(bold("The other debater, with no judge between them:"))
+        yield from claim_lines(other.answer.cause)
 
 
 def _fix(answered: Answered) -> Iterator[Prose]:
@@ -117,4 +134,6 @@ def _no_answer(round: Round, conclusion: Concluded) -> Iterator[Part]:
     elif not round.stopped:
         yield from (line(bold(f"{arm.capitalize()}. "), *_failure(round, arm).spans) for arm in ARMS)
     seen = round.triage and not all(result.unreachable for result in round.triage.results)
-    yield line("The first look above still stands. " if seen else "", "Nothing was changed. Ask me again to retry.")
+    yield line(
+        "The first look above still stands. " if seen else "", "This round changed nothing. Ask me again to retry."
+    )

@@ -73,7 +73,12 @@ class Buttons:
     buttons: tuple[Button, ...]
 
 
-Part = Prose | Row | Buttons
+@dataclass(frozen=True)
+class Break:
+    """Where a post that is too long for one message may be split in two."""
+
+
+Part = Prose | Row | Buttons | Break
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def status_post(round: Round, at: float, now: float) -> Post:
         if agent := round.agents.get(role):
             parts += _agent(name, agent, now, over=bool(over))
     if round.notes:
-        parts.append(line(faint(f"{counted(len(round.notes), 'message')} from this thread passed to the agents.")))
+        parts.append(line(faint(f"Heard {counted(len(round.notes), 'more message')}, for each agent's next turn.")))
     if round.stopped:
         parts.append(line("Stopped by ", person(round.stopped.by), "."))
     elif not over:

@@ -13,6 +13,7 @@ from crosscheck.handlers.views.summary import summary_post
 from crosscheck.handlers.views.triage import triage_post
 
 _HELP = "Tell me what is wrong, with any output that you have. Say “summary” in an investigation's thread to get one."
+_UNSORTED = "The model that sorts messages is down or over budget. Mention me here if it needs looking into."
 
 
 def thread(state: State, now: float) -> list[Post]:
@@ -28,6 +29,8 @@ def _replies(state: State, message: Heard, now: float) -> Iterator[Post]:
     key = f"reply:{message.message}"
     if intent == "chatter" or (intent == "summary" and not summary):
         yield Post(key, message.at, "Nothing to look into yet", (line(_HELP),))
+    elif intent == "unknown":
+        yield Post(key, message.at, "I could not tell whether this is for me", (line(_UNSORTED),))
     elif message.unread_files:
         yield Post(key, message.at, "On it", (line("I cannot open attached files. Paste the lines that matter."),))
     elif message.mention or any(round.report is message for round in state.rounds):

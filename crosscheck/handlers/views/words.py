@@ -10,10 +10,10 @@ from crosscheck.handlers.views.parts import Button, Buttons, Line, Span, faint, 
 SCRIPTED = line(faint("The model's replies are scripted, and the costs are estimates for them."))
 
 LIMITS: dict[Limit, str] = {
-    "dollars": "the session's spending budget",
+    "dollars": "its share of the session's dollars",
     "daily_dollars": "today's spending budget",
-    "turns": "the session's budget of turns",
-    "minutes": "the session's time budget",
+    "turns": "its share of the session's turns",
+    "minutes": "its share of the session's time",
 }
 
 OUTCOMES: dict[Outcome, str] = {

@@ -42,12 +42,22 @@ async def test_a_long_answer_fits_and_the_whole_of_it_is_in_a_file(bot):
     bot.model.edit_answers(INVESTIGATORS, lengthen)
     thread, _ = await bot.up_to_the_plan()
 
-    result = await thread.reply("Solo and debate")
-    assert "Shortened to fit" in result.words
-    assert "Does the fix hold as load grows?" in result.words
-    file = await bot.slack.until(lambda: next((f for f in bot.slack.files if "result" in f.name), None))
-    assert file.thread == thread.ts
-    assert file.content.count(" And more." * 500 + " The end.") == 13
+    assert "Shortened to fit" in (await thread.reply("Solo and debate")).words
+    assert "Does the fix hold as load grows?" in (await thread.reply("Continued")).words
+    await bot.slack.until(lambda: len(bot.slack.files) == 3)
+    assert {file.thread for file in bot.slack.files} == {thread.ts}
+    assert sum(file.content.count(" And more." * 500 + " The end.") for file in bot.slack.files) == 14
+
+
+async def test_a_wordy_answer_takes_two_messages_and_loses_nothing(bot):
+    def lengthen(answer):
+        for claim in (answer["cause"], *answer["findings"]):
+            claim["statement"] += " And more." * 35 + " The end."
+
+    bot.model.edit_answers(INVESTIGATORS, lengthen)
+    thread, _ = await bot.up_to_the_plan()
+
+    assert (thread.words.count("The end."), thread.count("Continued"), thread.count("Shortened")) == (14, 1, 0)
 
 
 async def test_what_slack_will_not_show_arrives_as_a_file(bot):

@@ -202,3 +202,55 @@ async def test_asking_again_begins_a_round_that_knows_the_first(bot):
     brief = bot.model.requests("solo")[-1].opening
     assert "Tokenizer bug?" in brief
     assert "is rejected" in brief
+
+
+async def test_with_sorting_down_no_message_is_dropped_in_silence(bot):
+    bot.model.override("sort", lambda *_: DOWN)
+    thread = await bot.report("prod returns 500s on every request")
+    await thread.reply("I could not tell whether this is for me")
+
+    await thread.say("<@BOT> yes, look")
+
+    await thread.reply("Plan P1")
+    assert "prod returns 500s" in bot.model.requests("solo")[0].opening
+
+
+async def test_an_answer_says_so_if_it_was_written_before_a_message(bot):
+    said = asyncio.Event()
+
+    async def last_call(request, scripted):
+        if request.turn:
+            await said.wait()
+        return scripted
+
+    bot.model.override("judge", last_call)
+    thread = await bot.report()
+    await bot.slack.until(lambda: len(bot.model.requests("judge")) == 2)
+    await thread.say("wait, leave the reasoning parser alone")
+    await thread.reply("Heard 1 more message")
+    said.set()
+
+    assert (await thread.reply("Solo and debate")).words.count("Written before the latest message") == 2
+
+
+async def test_a_stopped_follow_up_leaves_the_cause_in_the_summary(bot):
+    thread, _ = await bot.up_to_the_plan()
+    await thread.reply("Investigated")
+    bot.model.override("brief", never)
+    await thread.say("<@BOT> and the latency?")
+    await bot.slack.click(await thread.reply("Writing the brief"), "Stop", REPORTER)
+    await thread.reply("Stopped before any answer")
+
+    await thread.say("Summary please")
+
+    assert "Neither parser" in (await thread.reply("Summary of session")).words
+
+
+async def test_evidence_comes_privately_when_the_click_is_too_old_for_a_modal(bot):
+    bot.slack.fail("views.open", error="expired_trigger_id")
+    thread, _ = await bot.up_to_the_plan()
+
+    await bot.slack.click(await thread.reply("First look"), "E1", REPORTER)
+
+    (notice,) = await bot.slack.until(lambda: bot.slack.ephemerals)
+    assert "Evidence E1" in notice.words
