@@ -8,7 +8,6 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.hosts import guard
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
 from crosscheck.bot.services.engines import ENGINES
@@ -109,12 +108,12 @@ class Check(Record):
             return f"GET {self.request.path}"
         return f"POST {self.request.path} {json.dumps(self.request.body, ensure_ascii=False)}"
 
-    def vet(self, instance: Instance) -> None:
+    def vet(self, fleet: Fleet, instance: Instance) -> None:
         """Raise Refused now if running it there later would."""
         if self.request:
             instance.url(self.request.path)
         else:
-            guard.judge(self.probe)
+            fleet.judge(instance.host.name, self.probe)
 
 
 class Judgement(Record):

@@ -42,6 +42,10 @@ Role = Literal["sort", "brief", "solo", "debater_a", "debater_b", "judge", "comp
 
 class Host(Record):
     ssh: Annotated[str, _matching(r"(\S+@)?[^\s@:]+(:\d{1,5})?", "should be [USER@]HOST[:PORT] or an alias")]
+    sudo: bool | None = None
+    """Whether to work through sudo. By default a login that is not root does if sudo asks for no password."""
+    gpus: int | None = Field(default=None, ge=0)
+    """How many cards it should have."""
 
 
 class Script(Record):
@@ -64,6 +68,10 @@ class Service(Record):
     """As the host itself sees it."""
     ready_timeout: int = Field(default=1200, gt=0)
     approvals: int = Field(default=1, ge=1)
+    show_prompts: bool = False
+    """Leave the prompts and completions in its logs unmasked."""
+    checks: Mapping[Name, Shell] = {}
+    """The operator's own repro scripts, by name. Exit status 0 is a pass, 1 a failure, and others inconclusive."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
@@ -120,6 +128,8 @@ class Config(Record):
     state_dir: LocalPath = Field(default_factory=_default_state_dir)
     redis_url: Annotated[str, _matching(r"(rediss?|unix)://.+", "should look like redis://db:6379/0")] | None = None
     ssh_config: LocalPath | None = None
+    read_rules: LocalPath | None = None
+    """A file of the operator's own rules for the read guard."""
     hosts: Mapping[Name, Host] = {}
     services: Mapping[Name, Service] = {}
     slack: Slack | None = None
@@ -163,10 +173,11 @@ def load(path: Path) -> Config:
     except ValidationError as error:
         raise BadConfig("\n  ".join([f"Correct these in {path}:", *faults(error)])) from None
     folder = path.absolute().parent
-    ssh_config = config.ssh_config and folder / config.ssh_config
-    if ssh_config and not ssh_config.is_file():
-        raise BadConfig(f"Correct ssh_config in {path}: there is no file at {ssh_config}.")
-    return config.model_copy(update={"state_dir": folder / config.state_dir, "ssh_config": ssh_config})
+    files = {key: folder / name for key in ("ssh_config", "read_rules") if (name := getattr(config, key))}
+    for key, file in files.items():
+        if not file.is_file():
+            raise BadConfig(f"Correct {key} in {path}: there is no file at {file}.")
+    return config.model_copy(update={"state_dir": folder / config.state_dir, **files})
 
 
 def _culprit(text: str, error: tomllib.TOMLDecodeError) -> str:

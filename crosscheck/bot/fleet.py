@@ -20,10 +20,12 @@ class Fleet:
     def __init__(self, config: Config) -> None:
         self.masker = Masker()
         handshakes = asyncio.Semaphore(_HANDSHAKES)
-        self.hosts = {
-            name: Host(name, Connection(name, host.ssh, config.ssh_config, handshakes), self.masker)
-            for name, host in config.hosts.items()
-        }
+        self.hosts: dict[str, Host] = {}
+        for name, host in config.hosts.items():
+            # A read can reach any log on its host, so every service there has to opt in.
+            opted_in = {service.show_prompts for service in config.services.values() if name in service.hosts}
+            connection = Connection(name, host, config.ssh_config, handshakes)
+            self.hosts[name] = Host(name, connection, self.masker, host, show_prompts=opted_in == {True})
         self.services = {
             name: [Instance(name, service, self.hosts[host]) for host in service.hosts]
             for name, service in config.services.items()
@@ -56,11 +58,15 @@ class Fleet:
                 return instance
         raise Refused(f"{service} does not run on {host!r}.")
 
-    async def read(self, host: str, command: str) -> Output:
-        """Run someone else's command, if the guard allows it."""
+    def judge(self, host: str, command: str) -> guard.Read:
+        """Raises Refused unless the command only reads. It does not touch the host."""
         if host not in self.hosts:
             raise Refused(f"There is no host {host!r}. The config has: {', '.join(self.hosts)}.")
-        read = guard.judge(command)
+        return guard.judge(command)
+
+    async def read(self, host: str, command: str) -> Output:
+        """Run someone else's command, if the guard allows it."""
+        read = self.judge(host, command)
         await self.learn_secrets(host)
         return await self.hosts[host].read(read.shell, shown_as=command)
 

@@ -119,7 +119,7 @@ async def work_out(plan: Plan, instance: Instance) -> Edit | None:
 async def propose(plan: Plan, fleet: Fleet) -> Proposal:
     """Raises Refused, with the reason, if the plan cannot be carried out with certainty."""
     instances = fleet.instances(plan.service)
-    plan.check.vet(instances[0])
+    plan.check.vet(fleet, instances[0])
     steps = await together(_step(plan, instance) for instance in instances)
     if plan.changes and not (steps := [step for step in steps if step.diff]):
         raise Refused("The launch file has these flags already. For a restart alone, give no changes.")

@@ -12,7 +12,7 @@ from crosscheck.bot.sessions.events import Briefed, Concluded, Offer, Triaged
 from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.sessions.state import ARMS, Round
 from crosscheck.bot.tasks import first
-from crosscheck.bot.triage import triage
+from crosscheck.bot.triage.first_look import triage
 from crosscheck.handlers.runtime import Runtime
 
 

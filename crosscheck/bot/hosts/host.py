@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from crosscheck.bot import config
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.routines import FETCH, READ
 from crosscheck.bot.hosts.ssh import OUTPUT_LIMIT, Connection, PortClosed
@@ -48,6 +49,8 @@ class Host:
     name: str
     connection: Connection
     masker: Masker
+    settings: config.Host
+    show_prompts: bool
 
     async def read(self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS) -> Output:
         """Run a command that code wrote or the guard rebuilt."""

@@ -11,6 +11,7 @@ from typing import Any
 
 import asyncssh
 
+from crosscheck.bot import config
 from crosscheck.bot.errors import Problem
 from crosscheck.bot.hosts.routines import START_MARK, Routine
 
@@ -35,9 +36,11 @@ class Result:
 
 
 class Connection:
-    def __init__(self, name: str, target: str, ssh_config: Path | None, handshakes: asyncio.Semaphore) -> None:
+    def __init__(
+        self, name: str, settings: config.Host, ssh_config: Path | None, handshakes: asyncio.Semaphore
+    ) -> None:
         self._name = name
-        self._target = target
+        self._target = settings.ssh
         self._ssh_config = ssh_config
         self._handshakes = handshakes
         self._channels = asyncio.Semaphore(_CHANNELS)

@@ -10,7 +10,7 @@ from crosscheck.bot.checks import Judgement
 from crosscheck.bot.config import Budget, Role
 from crosscheck.bot.plans import Proposal
 from crosscheck.bot.records import Record
-from crosscheck.bot.triage import Triage
+from crosscheck.bot.triage.findings import Triage
 
 Intent = Literal["report", "summary", "chatter", "unknown"]
 Limit = Literal["dollars", "daily_dollars", "turns", "minutes"]

@@ -12,14 +12,13 @@ from rich.console import Console, Group
 from crosscheck.bot.config import Config
 from crosscheck.bot.errors import BadConfig
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.hosts import guard
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
 from crosscheck.bot.sessions.directory import Sessions
 from crosscheck.bot.sessions.evidence import excerpt
 from crosscheck.bot.storage.connection import open_storage
 from crosscheck.bot.summary import summarize
-from crosscheck.bot.triage import triage
+from crosscheck.bot.triage.first_look import triage
 from crosscheck.handlers.terminal.screen import panel
 from crosscheck.handlers.views.summary import summary_post
 from crosscheck.handlers.views.triage import triage_post
@@ -45,10 +44,11 @@ async def show_triage(config: Config, service: str | None, *, as_json: bool) -> 
 
 async def show_read(config: Config, host: str, command: str, *, only_judge: bool) -> int:
     _require(host, config.hosts, "host")
-    if only_judge:
-        print(f"Allowed. It would run as: {guard.judge(command).shell}")
-        return 0
     async with aclosing(Fleet(config)) as fleet:
+        if only_judge:
+            fleet.judge(host, command)
+            print("Allowed.")
+            return 0
         output = await fleet.read(host, command)
     print(excerpt(output.text).removesuffix("\n"))
     if output.status != 0:

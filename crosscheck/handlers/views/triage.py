@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from crosscheck.bot.triage import Triage
+from crosscheck.bot.triage.findings import Triage
 from crosscheck.handlers.views.parts import Code, Post, Prose, bold, faint, line
 from crosscheck.handlers.views.words import evidence_buttons
 

@@ -1,7 +1,7 @@
 import os
 import signal
 
-from crosscheck.bot.triage import notable_lines, triage
+from crosscheck.bot.triage.first_look import notable_lines, triage
 
 
 async def unstored(output):

@@ -2,42 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Literal
+from collections.abc import Iterable
 
 from crosscheck.bot.errors import Problem
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.hosts.ssh import Unreachable
-from crosscheck.bot.records import Record
 from crosscheck.bot.services.engines import ENGINES
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.tasks import together
+from crosscheck.bot.triage.findings import Finding, Keep, Level, Triage
 
 _LOG_LINES = 2000
 _SHOWN_LINES = 6
 _LINE_LENGTH = 300
 _NOTABLE = [re.compile(pattern) for pattern in ENGINES.notable]
-
-Level = Literal["bad", "notable", "not checked", "fine"]
-Keep = Callable[[Output], Awaitable[str | None]]
-"""Stores an output as evidence and gives its id."""
-
-
-class Finding(Record):
-    topic: Literal["Service", "Launch", "Health", "Logs"]
-    level: Level
-    text: str = ""
-    lines: tuple[str, ...] = ()
-    """Text from the host, to be shown as it is."""
-    evidence: str | None = None
-
-
-class Triage(Record):
-    service: str
-    host: str
-    findings: tuple[Finding, ...] = ()
-    unreachable: str | None = None
 
 
 async def triage(fleet: Fleet, services: Iterable[str], keep: Keep) -> list[Triage]:
