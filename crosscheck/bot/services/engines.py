@@ -7,6 +7,13 @@ from importlib.resources import files
 from crosscheck.bot.records import Record
 
 
+class MetricNames(Record):
+    queued: tuple[str, ...]
+    running: tuple[str, ...]
+    kv_used: tuple[str, ...]
+    tokens: tuple[str, ...]
+
+
 class Engines(Record):
     launchers: tuple[str, ...]
     bystanders: frozenset[str]
@@ -16,6 +23,7 @@ class Engines(Record):
     load_begins: str
     load_ends: str
     notable: tuple[str, ...]
+    metrics: MetricNames
 
 
 ENGINES = Engines.model_validate(tomllib.loads(files(__package__).joinpath("engines.toml").read_text("utf-8")))

@@ -1,8 +1,9 @@
 """The first look at a service, by rules, with no model."""
 
+import asyncio
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from crosscheck.bot.errors import Problem
 from crosscheck.bot.fleet import Fleet
@@ -10,7 +11,7 @@ from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.hosts.ssh import Unreachable
 from crosscheck.bot.services.engines import ENGINES
 from crosscheck.bot.services.instance import Instance
-from crosscheck.bot.tasks import together
+from crosscheck.bot.tasks import running, together
 from crosscheck.bot.triage.findings import Finding, Keep, Level, Triage
 
 _LOG_LINES = 2000
@@ -19,9 +20,18 @@ _LINE_LENGTH = 300
 _NOTABLE = [re.compile(pattern) for pattern in ENGINES.notable]
 
 
-async def triage(fleet: Fleet, services: Iterable[str], keep: Keep) -> list[Triage]:
+async def triage(
+    fleet: Fleet,
+    services: Iterable[str],
+    keep: Keep,
+    early: Callable[[list[Triage]], Awaitable[None]] | None = None,
+) -> list[Triage]:
     instances = [instance for service in services for instance in fleet.instances(service)]
-    return await together(_triage(fleet, instance, keep) for instance in instances)
+    async with running(_triage(fleet, instance, keep) for instance in instances) as tasks:
+        if early and tasks and (await asyncio.wait(tasks, timeout=1.5))[1]:
+            blanks = [Triage(service=each.name, host=each.host.name, pending=True) for each in instances]
+            await early([task.result() if task.done() else blank for task, blank in zip(tasks, blanks, strict=True)])
+        return await asyncio.gather(*tasks)
 
 
 async def _triage(fleet: Fleet, instance: Instance, keep: Keep) -> Triage:

@@ -10,13 +10,15 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 
 from . import chat, server_args
+from .scheduler import Scheduler
 
 LOAD_SECONDS = 1
 MOST_MEMORY = 0.95
+MOST_RUNNING = 256
 
 
 def log(line: str) -> None:
-    print(f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {line}", flush=True)
+    print(f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {line}\n", end="", flush=True)  # One write, so threads never mix.
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -28,7 +30,9 @@ class Handler(BaseHTTPRequestHandler):
             "/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]},
             "/server_info": vars(FLAGS) | {"version": "simulated"},
         }
-        if self.path in routes:
+        if self.path == "/metrics" and FLAGS.enable_metrics:
+            self.send(200, "text/plain; version=0.0.4", SCHEDULER.metrics(name).encode())
+        elif self.path in routes:
             self.reply(200, routes[self.path])
         else:
             self.reply(404, {"detail": "Not Found"})
@@ -37,7 +41,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         try:
             if self.path == "/v1/chat/completions":
-                self.reply(200, chat.complete(json.loads(body), FLAGS))
+                completion = chat.complete(json.loads(body), FLAGS)
+                SCHEDULER.run()
+                self.reply(200, completion)
             else:
                 self.reply(404, {"detail": "Not Found"})
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -47,9 +53,11 @@ class Handler(BaseHTTPRequestHandler):
         authorized = not FLAGS.api_key or self.headers.get("authorization") == f"Bearer {FLAGS.api_key}"
         if not authorized and not self.path.startswith("/health"):
             status, content = 401, {"error": "Unauthorized"}
-        body = b"" if content is None else json.dumps(content).encode()
+        self.send(status, "application/json", b"" if content is None else json.dumps(content).encode())
+
+    def send(self, status: int, content_type: str, body: bytes) -> None:
         self.send_response(status)
-        self.send_header("content-type", "application/json")
+        self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -61,7 +69,7 @@ class Handler(BaseHTTPRequestHandler):
 class Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
-    request_queue_size = 128
+    request_queue_size = 512
 
 
 def leave_with(owner: int) -> None:
@@ -86,6 +94,7 @@ def load() -> None:
 
 if __name__ == "__main__":
     FLAGS = server_args.parse()
+    SCHEDULER = Scheduler(FLAGS.max_running_requests or MOST_RUNNING)
     if owner := os.environ.get("PRACTICE_HOST_OWNER"):
         threading.Thread(target=leave_with, args=[int(owner)], daemon=True).start()
     load()

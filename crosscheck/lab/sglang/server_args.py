@@ -17,4 +17,6 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--trust-remote-code", action="store_true")
     parser.add_argument("--tool-call-parser", choices=TOOL_CALL_PARSERS)
     parser.add_argument("--reasoning-parser", choices=REASONING_PARSERS)
+    parser.add_argument("--enable-metrics", action="store_true")
+    parser.add_argument("--max-running-requests", type=int)
     return parser.parse_args()
