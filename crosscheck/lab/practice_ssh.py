@@ -4,14 +4,15 @@ import asyncio
 import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncssh
 
 from crosscheck.bot.errors import Refused
-from crosscheck.bot.hosts.routines import START_MARK
+from crosscheck.bot.hosts.routines import FED_READ, READ, START_MARK
+from crosscheck.bot.tasks import running
 from crosscheck.lab.confinement import Confinement
 
 _CANNOT_RUN = 126
@@ -25,7 +26,7 @@ class Shell:
         self._groups: set[int] = set()
 
     @asynccontextmanager
-    async def running(self, script: bytes) -> AsyncIterator[asyncio.subprocess.Process]:
+    async def running(self, script: bytes, *, fed: bool = False) -> AsyncIterator[asyncio.subprocess.Process]:
         process = await asyncio.create_subprocess_exec(
             "sh",
             cwd=self._folder,
@@ -39,7 +40,8 @@ class Shell:
         try:
             assert process.stdin
             process.stdin.write(script)
-            process.stdin.close()
+            if not fed:
+                process.stdin.close()
             yield process
         finally:
             if process.returncode is None:
@@ -108,16 +110,34 @@ async def serving(name: str, keys: Path, shell: Shell, confinement: Confinement)
 
 async def _serve(client: asyncssh.SSHServerProcess[bytes], shell: Shell, confinement: Confinement) -> int:
     try:
-        script = confinement.admit(await client.stdin.read() if client.command == "sh" else b"")
+        script = await _admit(client, confinement)
     except Refused as why:
         client.stdout.write(START_MARK + f"{why}\n".encode(errors="replace"))
         return _CANNOT_RUN
-    async with shell.running(script) as process:
+    async with shell.running(script, fed=True) as process, running([_feed(process, client)]):
         assert process.stdout
         while chunk := await process.stdout.read(2**16):
             client.stdout.write(chunk)
             await client.stdout.drain()
         return await process.wait()
+
+
+async def _admit(client: asyncssh.SSHServerProcess[bytes], confinement: Confinement) -> bytes:
+    received = b""
+    while client.command == "sh" and (chunk := await client.stdin.read(2**16)):
+        received += chunk
+        # Only a fed read leaves its input open after the script.
+        if arguments := FED_READ.arguments(received):
+            return FED_READ.script(*READ.arguments(confinement.admit(READ.script(*arguments))) or ())
+    return confinement.admit(received)
+
+
+async def _feed(process: asyncio.subprocess.Process, client: asyncssh.SSHServerProcess[bytes]) -> None:
+    assert process.stdin
+    with closing(process.stdin), suppress(asyncssh.Error, ConnectionError):
+        while chunk := await client.stdin.read(2**16):
+            process.stdin.write(chunk)
+            await process.stdin.drain()
 
 
 def _write_config(keys: Path, name: str, port: int, host_key: asyncssh.SSHKey, client_key: asyncssh.SSHKey) -> Path:

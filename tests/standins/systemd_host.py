@@ -20,7 +20,7 @@ import pytest
 
 CACHE = Path("/var/cache/crosscheck-tests")
 CGROUPS = Path("/sys/fs/cgroup")
-PACKAGES = "curl,dbus,git,iproute2,openssh-server,procps,python3,sudo,systemd,systemd-sysv,zsh"
+PACKAGES = "curl,dbus,fish,gawk,git,iproute2,jq,mawk,openssh-server,procps,python3,sudo,systemd,systemd-sysv,zsh"
 PACKAGE_OF = {
     "mmdebstrap": "mmdebstrap",
     "systemd-nspawn": "systemd-container",
@@ -144,6 +144,7 @@ def _build(suite, root):
     contained = ["unshare", "--mount-proc", "--pid", "--kill-child"]
     options = ["--variant=essential", f"--include={PACKAGES}"]
     _call(*contained, "mmdebstrap", *options, suite, root, _apt_sources())
+    _call("chroot", root, "update-alternatives", "--set", "awk", "/usr/bin/mawk")  # as on a stock Debian or Ubuntu
     (root / "etc/hostname").write_text("gpu1\n")
     (root / "etc/hosts").write_text("127.0.0.1 localhost\n127.0.1.1 gpu1\n")
     (root / "etc/resolv.conf").unlink(missing_ok=True)

@@ -12,7 +12,7 @@ import httpx2
 
 from crosscheck.bot import config
 from crosscheck.bot.errors import Refused
-from crosscheck.bot.hosts.routines import FETCH, READ
+from crosscheck.bot.hosts.routines import FED_READ, FETCH, READ
 from crosscheck.bot.hosts.ssh import OUTPUT_LIMIT, Connection, PortClosed
 from crosscheck.bot.masking import Masker
 
@@ -52,9 +52,12 @@ class Host:
     settings: config.Host
     show_prompts: bool
 
-    async def read(self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS) -> Output:
-        """Run a command that code wrote or the guard rebuilt."""
-        result = await self.connection.run(READ, str(timeout), shell, timeout=timeout + 3)
+    async def read(
+        self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS, feed: str | None = None
+    ) -> Output:
+        """Run a command that code wrote or the guard rebuilt. `feed` is its standard input."""
+        routine, fed = (READ, None) if feed is None else (FED_READ, feed.encode())
+        result = await self.connection.run(routine, str(timeout), shell, timeout=timeout + 3, feed=fed)
         if result.status not in (None, *_TIMED_OUT):
             return self._output(shown_as or shell, result.output, result.status, f"exit {result.status}")
         # A secret that is cut in two may no longer look like one, so the unfinished line goes.

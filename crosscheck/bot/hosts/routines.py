@@ -16,6 +16,8 @@ START_MARK = b"\036crosscheck\036"
 @dataclass(frozen=True)
 class Routine:
     body: str
+    fed: bool = False
+    """Whether it reads standard input, which is sent after the start mark so that `sh` cannot swallow it."""
 
     @classmethod
     def load(cls, package: str, name: str) -> Self:
@@ -36,9 +38,11 @@ class Routine:
     @property
     def _tail(self) -> str:
         # Within braces nothing runs until all has arrived, so a dropped connection cannot cut it short.
-        return f"\n{{\nexec </dev/null 2>&1\nprintf '\\036crosscheck\\036'\n{self.body}exit\n}}\n"
+        redirections = "2>&1" if self.fed else "</dev/null 2>&1"
+        return f"\n{{\nexec {redirections}\nprintf '\\036crosscheck\\036'\n{self.body}exit\n}}\n"
 
 
 READ = Routine.load(__package__, "read.sh")
+FED_READ = Routine(READ.body, fed=True)
 FETCH = Routine.load(__package__, "fetch.sh")
 PROCESS = Routine.load(__package__, "process.sh")

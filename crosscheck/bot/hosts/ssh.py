@@ -46,11 +46,11 @@ class Connection:
         self._channels = asyncio.Semaphore(_CHANNELS)
         self._attempt: asyncio.Task[asyncssh.SSHClientConnection] | None = None
 
-    async def run(self, routine: Routine, *arguments: str, timeout: float = 30) -> Result:
+    async def run(self, routine: Routine, *arguments: str, timeout: float = 30, feed: bytes | None = None) -> Result:
         async with self._channels:
             connection = await self._connection()
             with self._explaining():
-                received, status = await _exchange(connection, routine.script(*arguments), timeout)
+                received, status = await _exchange(connection, routine.script(*arguments), feed, timeout)
         noise, started, output = received.partition(START_MARK)
         if not started:
             said = noise.decode(errors="replace").strip()[-300:] or "nothing"
@@ -129,17 +129,23 @@ class Connection:
 
 
 async def _exchange(
-    connection: asyncssh.SSHClientConnection, script: bytes, timeout: float
+    connection: asyncssh.SSHClientConnection, script: bytes, feed: bytes | None, timeout: float
 ) -> tuple[bytes, int | None]:
     received = bytearray()
-    process = await asyncio.wait_for(
-        connection.create_process("sh", input=script, encoding=None, stderr=asyncssh.DEVNULL), timeout
-    )
+    process = await asyncio.wait_for(connection.create_process("sh", encoding=None, stderr=asyncssh.DEVNULL), timeout)
     try:
+        process.stdin.write(script)
+        if feed is None:
+            process.stdin.write_eof()
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 while chunk := await process.stdout.read(2**16):
                     received += chunk
+                    if feed is not None and START_MARK in received:
+                        with suppress(BrokenPipeError):
+                            process.stdin.write(feed)
+                            process.stdin.write_eof()
+                        feed = None
                     if len(received) > OUTPUT_LIMIT:
                         return bytes(received), None
                 await process.wait_closed()

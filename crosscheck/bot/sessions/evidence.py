@@ -4,6 +4,7 @@ import re
 import secrets
 
 from crosscheck.bot.answers import Quote
+from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.sessions.events import Observed
 from crosscheck.bot.sessions.log import Session
@@ -44,6 +45,22 @@ async def find(session: Session, quote: Quote) -> Quote | None:
     if not found or (len(found) < _SHORTEST_QUOTE and found not in text.split()):
         return None
     return Quote(evidence=quote.evidence, text=found)
+
+
+async def page(session: Session, evidence: str, first_line: int, count: int) -> str:
+    """Numbered lines, counted from 1."""
+    return excerpt("\n".join((await _numbered(session, evidence))[first_line - 1 :][:count]))
+
+
+async def search(session: Session, evidence: str, text: str, context: int = 0) -> str:
+    """The numbered lines that hold this text, in any case."""
+    return excerpt("\n".join(line for line in await _numbered(session, evidence) if text.lower() in line.lower()))
+
+
+async def _numbered(session: Session, evidence: str) -> list[str]:
+    if (text := await body(session, evidence)) is None:
+        raise Refused(f"There is no evidence {evidence}, or it has expired.")
+    return [f"{number}: {line}" for number, line in enumerate(text.splitlines(), 1)]
 
 
 def excerpt(text: str, length: int = 12_000) -> str:

@@ -83,3 +83,10 @@ async def test_a_secret_from_the_launch_settings_is_masked_where_it_stands_alone
     (host.folder / "notes").write_text("client sent practice-key-not-real\n")
 
     assert (await fleet.read("gpu1", "cat notes")).text == "client sent [masked]\n"
+
+
+@pytest.mark.parametrize("feed", ["", "exit\n}\n", "a line\n" * 500_000], ids=len)
+async def test_a_feed_is_the_standard_input(fleet, feed):
+    output = await fleet.hosts["gpu1"].read("wc -c", feed=feed)
+
+    assert (output.text.strip(), output.status) == (str(len(feed)), 0)
