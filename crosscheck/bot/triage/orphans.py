@@ -1,0 +1,69 @@
+"""Who holds GPU memory that a service needs. Only a worker whose server is gone is called an orphan."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from crosscheck.bot.triage.cards import table
+from crosscheck.bot.triage.faults import Fault, listed, size
+from crosscheck.bot.triage.ownership import Owner, Process, lineage, processes
+from crosscheck.bot.triage.survey import Part
+
+_WORKER = re.compile(r"sglang::(sched|detok|data_par)|\w+::(EngineCo|Worker|DPCoord)")
+# No engine starts its workers from one of these, so a worker that has one for a parent was adopted.
+_ADOPTER = re.compile(
+    r"systemd|init|(docker|dumb)-init|tini|catatonit|conmon|containerd-shim|s6-svscan|supervisord"
+    r"|(ba|da|z|fi)?sh|sleep|tail|tmux.*|(?i:screen)|slurmstepd"
+)
+_LARGE_KIB = 2**20
+
+
+@dataclass(frozen=True)
+class Holder:
+    lineage: Sequence[Process]
+    kib: int
+
+    @property
+    def orphaned(self) -> bool:
+        parent = next((process for process in self.lineage if not _WORKER.match(process.name)), None)
+        return parent is not None and parent != self.lineage[0] and bool(_ADOPTER.fullmatch(parent.name))
+
+
+def holders(part: Part) -> list[Holder]:
+    held: Counter[int] = Counter()
+    for row in table(part):
+        if row.get("pid", "").isdecimal():
+            mib = row.get("used_gpu_memory", "").removesuffix(" MiB")
+            held[int(row["pid"])] += int(mib) * 1024 if mib.isdecimal() else 0
+    known = processes(part.text)
+    return [Holder(lineage(pid, known), kib) for pid, kib in held.items()]
+
+
+def strangers(part: Part, owners: Sequence[Owner]) -> list[Holder]:
+    visible = (holder for holder in holders(part) if holder.lineage and not holder.orphaned)
+    return [holder for holder in visible if not any(owner.owns(holder.lineage) for owner in owners)]
+
+
+def faults(part: Part, owners: Sequence[Owner]) -> Iterator[Fault]:
+    down = [owner.name for owner in owners if owner.up is False]
+    mains = {owner.pid for owner in owners if owner.up}
+    if orphans := [holder for holder in holders(part) if holder.orphaned and holder.lineage[0].pid not in mains]:
+        ours = all(any(owner.owns(holder.lineage) for owner in owners) for holder in orphans)
+        pids = listed((str(holder.lineage[0].pid) for holder in orphans), most=16)
+        action = f"{'' if ours else 'check whose they are, then '}end {pids} by process id"
+        what = f"Engine workers whose server is gone hold {_held(orphans)}"
+        yield Fault("bad" if down or ours else "notable", what, action, part.evidence, "software", lines=_who(orphans))
+    if down and (others := [holder for holder in strangers(part, owners) if holder.kib >= _LARGE_KIB]):
+        what = f"Processes of no configured service hold {_held(others)} while {listed(down)} is down"
+        action = "if it needs that memory, ask their owner before ending them"
+        yield Fault("notable", what, action, part.evidence, "software", lines=_who(others))
+
+
+def _held(holders: Sequence[Holder]) -> str:
+    total = sum(holder.kib for holder in holders)
+    return f"{size(total)} of GPU memory" if total else "GPU memory"
+
+
+def _who(holders: Sequence[Holder]) -> list[str]:
+    return [str(holder.lineage[0]) for holder in sorted(holders, key=lambda holder: -holder.kib)]
