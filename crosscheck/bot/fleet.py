@@ -4,12 +4,15 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable
 
+from crosscheck.bot import reads
 from crosscheck.bot.config import Config
 from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.hosts import guard
-from crosscheck.bot.hosts.host import Host, Output
+from crosscheck.bot.hosts.guard.rules import with_own_rules
+from crosscheck.bot.hosts.host import READ_SECONDS, Host, Output
 from crosscheck.bot.hosts.ssh import Connection, Unreachable
 from crosscheck.bot.masking import Masker
+from crosscheck.bot.services.engines import ENGINES
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.tasks import together
 
@@ -31,6 +34,7 @@ class Fleet:
             for name, service in config.services.items()
         }
         self._known: set[str] = set()
+        self._programs = with_own_rules(config.read_rules) if config.read_rules else None
 
     async def aclose(self) -> None:
         await together(host.connection.close() for host in self.hosts.values())
@@ -62,13 +66,14 @@ class Fleet:
         """Raises Refused unless the command only reads. It does not touch the host."""
         if host not in self.hosts:
             raise Refused(f"There is no host {host!r}. The config has: {', '.join(self.hosts)}.")
-        return guard.judge(command)
+        urls = {name: each.service.url for name, each in self._on(host).items() if each.service.url}
+        return guard.judge(command, guard.Scope(self._programs, urls, ENGINES.get_routes))
 
-    async def read(self, host: str, command: str) -> Output:
+    async def read(self, host: str, command: str, *, timeout: int = READ_SECONDS) -> Output:
         """Run someone else's command, if the guard allows it."""
         read = self.judge(host, command)
         await self.learn_secrets(host)
-        return await self.hosts[host].read(read.shell, shown_as=command)
+        return await reads.run(read, command, self.hosts[host], self._on(host), timeout)
 
     async def greet(self, services: Iterable[str]) -> list[str]:
         """Connect to these services' hosts and learn their secrets, in case a report holds one. Gives what failed."""
@@ -86,9 +91,11 @@ class Fleet:
     async def learn_secrets(self, host: str, *, afresh: bool = False) -> None:
         """Teach the masker the secrets of every service on a host, before anything from there is shown."""
         if afresh or host not in self._known:
-            there = [i for instances in self.services.values() for i in instances if i.host.name == host]
-            await together(_if_possible(look) for i in there for look in (i.status, i.launch))
+            await together(_if_possible(look) for i in self._on(host).values() for look in (i.status, i.launch))
             self._known.add(host)
+
+    def _on(self, host: str) -> dict[str, Instance]:
+        return {i.name: i for instances in self.services.values() for i in instances if i.host.name == host}
 
 
 async def _if_possible(look: Callable[[], Awaitable[object]]) -> None:

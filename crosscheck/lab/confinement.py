@@ -1,17 +1,21 @@
 """What the practice host agrees to run. It is someone's own machine, so it trusts nothing that it is sent."""
 
+import glob
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
 from crosscheck.bot import config, shell
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.fixes.change import CHANGE
 from crosscheck.bot.hosts import guard
+from crosscheck.bot.hosts.guard.script import origin
+from crosscheck.bot.hosts.guard.script import script as guard_script
 from crosscheck.bot.hosts.routines import FETCH, PROCESS, READ
 
-_PROGRAMS = "cat cd cut date diff du echo find grep head ls pwd sed sort stat tail uname uniq wc"
+_PROGRAMS = "cat cd cut date diff du echo find grep head ls pwd sed sort stat tail tr uname uniq wc"
 _LAUNCHER = "-m sglang.launch_server"
 
 
@@ -27,7 +31,7 @@ class Confinement:
             case [seconds, command], _, _ if seconds.isdecimal():
                 return READ.script(seconds, self._read(command))
             case _, [path], _:
-                self._inside(path)
+                self._inside(path, self.folder)
             case _, _, [self.script.pid]:
                 pass
             case _:
@@ -35,22 +39,29 @@ class Confinement:
         return received
 
     def _read(self, command: str) -> str:
-        read = guard.judge(command)
+        """What runs is built afresh from the line that the sender's script names."""
+        line, errors_apart = origin(command)
+        read = guard.judge(line)
+        folders = {self.folder}
         for program in read.programs:
             if program.name not in _PROGRAMS.split():
                 raise Refused(
                     f"The practice host has no {program.name}, and shows no processes or devices. "
                     f"It runs only: {_PROGRAMS}."
                 )
-            for path in program.paths:
-                self._inside(path)
-        return read.shell
+            if program.filter and program.filter.jailed:
+                raise Refused("The practice host runs no scripts. Use `grep`, `cut` or `sed -n 'N,Mp'`.")
+            reached = {self._inside(path, folder) for path in program.paths for folder in folders}
+            folders |= reached if program.name == "cd" else set()
+        return guard_script(read, errors_apart=errors_apart)
 
-    def _inside(self, path: str) -> None:
-        # With no step upwards, not even through a glob, a relative path stays inside wherever `cd` has led.
+    def _inside(self, path: str, start: Path) -> Path:
+        # With no step upwards, not even through a glob, only a link can lead a relative path outside.
         climbs = any(part.startswith((".", "[")) and fnmatch("..", part) for part in PurePosixPath(path).parts)
-        if climbs or not (self.folder / path).resolve().is_relative_to(self.folder):
+        names = chain([path], glob.iglob(path, root_dir=start))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        if climbs or not all((start / name).resolve().is_relative_to(self.folder) for name in names):
             raise Refused(f"The practice host refuses paths outside its folder, {self.folder}.")
+        return (start / path).resolve()
 
     def _change(self, arguments: list[str] | None) -> None:
         script = self.script

@@ -5,7 +5,7 @@ import pytest
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.fixes.change import CHANGE
-from crosscheck.bot.hosts.routines import FETCH, PROCESS, READ
+from crosscheck.bot.hosts.routines import FETCH, PROCESS, READ, SHELL
 from crosscheck.lab.confinement import Confinement
 
 OUTSIDE = ["cat {outside}", "cat ../outside", "cat .*/outside", "cd .. && ls", "wc < {outside}", "grep -f {outside} x"]
@@ -14,8 +14,11 @@ OUTSIDE = ["cat {outside}", "cat ../outside", "cat .*/outside", "cd .. && ls", "
 async def test_it_refuses_paths_outside_its_folder_and_other_processes(host, fleet, tmp_path):
     (outside := tmp_path / "outside").write_text("private")
     (host.folder / "link").symlink_to(outside)
+    (host.folder / "site-packages/inner").symlink_to(outside)
+    links = ["cat link", "cat li*", "cd site-packages && cat inner", "cut -c1- link"]
+    scripts = ["sed s/a/b/", "awk 1", "python3 -c 1", '# ["touch made", false]\npwd']
 
-    for command in [*OUTSIDE, "cat link", "cat li*", "ls /", "ps aux", "pgrep -af python", "ls /proc"]:
+    for command in [*OUTSIDE, *links, *scripts, "ls /", "ps aux", "pgrep -af python", "ls /proc"]:
         output = await fleet.hosts["gpu1"].read(command.format(outside=outside))
         assert output.status == 126, command
         assert "private\n" not in output.text
@@ -24,7 +27,7 @@ async def test_it_refuses_paths_outside_its_folder_and_other_processes(host, fle
 
 async def test_it_refuses_free_form_commands(host):
     async with asyncssh.connect("gpu1", config=[host.config.ssh_config]) as connection:
-        results = [await connection.run("touch made"), await connection.run("sh", input="touch made")]
+        results = [await connection.run("touch made"), await connection.run(SHELL, input="touch made")]
 
     assert all("refuses free-form commands" in result.stdout for result in results)
     assert not (host.folder / "made").exists()
@@ -37,6 +40,8 @@ async def test_the_bots_own_routines_are_kept_in_bounds(host):
     begin = ("kimi", "P1", "begin", script.pid, script.stop, script.start, f"{service.url}/health", "30")
     allowed = CHANGE.script(*begin, script.path, before, f"{before.rstrip()} --tp-size 4\n")
     assert confinement.admit(allowed) == allowed
+
+    assert confinement.admit(READ.script("5", '# ["pwd", false]\ntouch made')) == READ.script("5", "'pwd'")
 
     for sent in [
         READ.script("5", "touch made"),

@@ -1,15 +1,18 @@
 import os
 import shlex
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, reject
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard import judge
+from crosscheck.bot.hosts.guard.script import script
+from crosscheck.bot.hosts.routines import READ, SHELL, START_MARK
 
 HERE = Path(__file__).parent
 ALLOWED = [line for line in (HERE / "guard_allowed.txt").read_text().splitlines() if not line.startswith("#")]
@@ -108,3 +111,21 @@ def test_accepted_words_reach_the_program_as_written(stand_in: Path, fragments: 
     assert tuple(arrived.split("\0")[:-1]) == read.programs[0].words
     assert arrived == sh(f"set -f; {text}", stand_in, path=str(stand_in))
     assert judge(read.shell) == read
+
+
+@pytest.mark.parametrize("login_shell", ["bash", "zsh", "fish"])
+@settings(max_examples=40)
+@given(fragments=st.lists(FRAGMENT, max_size=6), checked=st.booleans())
+def test_the_login_shell_makes_no_difference(
+    stand_in: Path, login_shell: str, fragments: list[str], checked: bool
+) -> None:
+    if not (program := shutil.which(login_shell)):
+        pytest.skip(f"{login_shell} is not installed")
+    try:
+        read = judge(("cat /dev/null; " if checked else "") + "pgrep " + "".join(fragments))
+    except Refused:
+        reject()
+    environment = {"PATH": f"{stand_in}:{os.defpath}", "HOME": str(stand_in)}
+    sent = READ.script("5", script(read))
+    printed = subprocess.check_output([program, "-c", SHELL], input=sent, cwd=stand_in, env=environment)
+    assert tuple(printed.partition(START_MARK)[2].decode().split("\0")[:-1]) == read.programs[-1].words

@@ -3,11 +3,11 @@
 import posixpath
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.options import Option, is_option, take_option
-from crosscheck.bot.hosts.guard.places import Folders, screen
+from crosscheck.bot.hosts.guard.places import Folders, Opened, screen
 from crosscheck.bot.hosts.guard.rules import Rule
 from crosscheck.bot.hosts.guard.words import Word
 
@@ -18,6 +18,19 @@ _END_OF_OPTIONS = Word.quoted("--")
 class Arguments:
     words: list[Word]
     paths: list[str]
+    opened: list[Opened]
+    """The paths whose contents it reads."""
+    options: list[Option]
+    base: str
+    leading: list[Word] = field(default_factory=list)
+    """The verb or script that comes before the other operands."""
+    files: list[Word] = field(default_factory=list)
+    """The operands that are paths."""
+    subcommand: str = ""
+
+    @property
+    def given(self) -> set[str]:
+        return {name for option in self.options for name in option.names}
 
 
 def judge_arguments(label: str, rule: Rule, words: Sequence[Word], cwd: Folders, base: str = "") -> Arguments:
@@ -27,32 +40,34 @@ def judge_arguments(label: str, rule: Rule, words: Sequence[Word], cwd: Folders,
         words = words[len(forced) :]
     rest = deque(words)
     options, operands, as_written = _scan(label, rule, rest)
-    given = {name for option in options for name in option.names}
+    so_far = _with_options(rule, options, cwd, base)
     for group in rule.needs:
-        if given.isdisjoint(group):
+        if so_far.given.isdisjoint(group):
             raise Refused(f"`{label}` needs {' or '.join(group)} in a read. {rule.advice}".strip())
-    base, paths = _option_paths(rule, options, cwd, base)
 
     if rest:
         name = rest.popleft().text
         if name not in rule.subcommands or (rule.subcommand_first and options):
             raise _unlisted_verb(label, rule, name, rule.subcommands)
-        inner = judge_arguments(f"{label} {name}", rule.subcommands[name], list(rest), cwd, base)
-        return Arguments([*forced, *as_written, Word.quoted(name), *inner.words], paths + inner.paths)
+        inner = judge_arguments(f"{label} {name}", rule.subcommands[name], list(rest), cwd, so_far.base)
+        words = [*forced, *as_written, Word.quoted(name), *inner.words]
+        paths, opened = so_far.paths + inner.paths, so_far.opened + inner.opened
+        return replace(inner, words=words, paths=paths, opened=opened, subcommand=name)
 
-    lead = _leading(label, rule, operands, given)
+    lead = _leading(label, rule, operands, so_far.given)
     targets = [word for word in operands[lead:] if word is not _END_OF_OPTIONS]
     _check_operands(label, rule, targets, lead)
     if rule.operands in ("none", "text"):
-        return Arguments(forced + as_written, paths)
+        return replace(so_far, words=forced + as_written, leading=[word.as_text() for word in operands])
 
-    operands = [word.as_text() for word in operands[:lead]] + [word.as_path() for word in operands[lead:]]
-    opened, skips = _operand_paths(rule, targets, given, cwd, base)
+    leading = [word.as_text() for word in operands[:lead]]
+    judged = _with_files(replace(so_far, leading=leading), rule, [word.as_path() for word in targets], cwd)
     if rule.style != "bundled":
-        return Arguments(forced + as_written, paths + opened)
+        return replace(judged, words=forced + as_written)
     # Options go first, since a BSD program takes a late one for a file. Skips follow: the last match wins.
+    skips = [word.text for word in judged.words]
     kept = [word for option in options if option.words[0].text not in skips for word in option.words]
-    return Arguments([*forced, *kept, *map(Word.quoted, skips), *operands], paths + opened)
+    return replace(judged, words=[*forced, *kept, *judged.words, *leading, *map(Word.as_path, operands[lead:])])
 
 
 def _scan(label: str, rule: Rule, rest: deque[Word]) -> tuple[list[Option], list[Word], list[Word]]:
@@ -113,8 +128,8 @@ def _check_operands(label: str, rule: Rule, targets: list[Word], lead: int) -> N
             raise Refused(f"`{label}` could take `{word.text}` for an option. If it is a path, put ./ first.")
 
 
-def _option_paths(rule: Rule, options: list[Option], cwd: Folders, base: str) -> tuple[str, list[str]]:
-    paths = []
+def _with_options(rule: Rule, options: list[Option], cwd: Folders, base: str) -> Arguments:
+    paths, opened = [], []
     for option in options:
         path = posixpath.join(base, option.value or "")
         if option.names[-1] in rule.chdir:
@@ -123,21 +138,26 @@ def _option_paths(rule: Rule, options: list[Option], cwd: Folders, base: str) ->
         elif option.names[-1] in rule.files:
             screen(path, cwd)
             paths.append(path)
-    return base, [*paths, base or "."] if rule.opens_cwd == "always" and not paths else paths
+            opened.append(Opened(Word.quoted(path)))
+    if rule.opens_cwd == "always" and not paths:
+        paths.append(base or ".")
+    return Arguments([], paths, opened, options, base)
 
 
-def _operand_paths(
-    rule: Rule, targets: list[Word], given: set[str], cwd: Folders, base: str
-) -> tuple[list[str], list[str]]:
-    """The paths that the operands open, and the options that keep the program off secrets within them."""
-    descends = rule.descends if isinstance(rule.descends, bool) else not given.isdisjoint(rule.descends)
-    texts = [word.as_path().text for word in targets]
-    if not texts and rule.opens_cwd == "by default" and (descends or rule.operands == "names"):
-        texts = ["."]
+def _with_files(so_far: Arguments, rule: Rule, files: list[Word], cwd: Folders) -> Arguments:
+    """Adds what the operands open. Its words are the options that keep the program off secrets within them."""
+    descends = rule.descends if isinstance(rule.descends, bool) else not so_far.given.isdisjoint(rule.descends)
+    if not files and rule.opens_cwd == "by default" and (descends or rule.operands == "names"):
+        files = [Word.quoted(".")]
+    named = [word.under(so_far.base) for word in files if word.text != "-" or rule.operands == "names"]
+    so_far = replace(so_far, paths=so_far.paths + [word.text for word in named], files=files)
     if rule.operands == "names":
-        return [posixpath.join(base, text) for text in texts], []
-    paths = [posixpath.join(base, text) for text in texts if text != "-"]
-    return paths, sorted({skip for path in paths for skip in screen(path, cwd, descends, rule.skip)})
+        return so_far
+    skips = sorted({skip for word in named for skip in screen(word.text, cwd, descends, rule.skip)})
+    prefix = rule.skip[0] if rule.skip else ""
+    skipped = tuple(skip.removeprefix(prefix) for skip in skips if skip.startswith(prefix))
+    opened = [Opened(word, descends, skipped) for word in named]
+    return replace(so_far, words=list(map(Word.quoted, skips)), opened=so_far.opened + opened)
 
 
 def _unlisted_verb(label: str, rule: Rule, name: str, allowed: Iterable[str]) -> Refused:

@@ -17,7 +17,6 @@ _CONSTRUCTS = {
     "simple_expansion": ("A variable", _WRITE_IT_OUT),
     "expansion": ("A variable", _WRITE_IT_OUT),
     "arithmetic_expansion": ("Arithmetic", _WRITE_IT_OUT),
-    "variable_assignment": ("An assignment", "Use the program's own options."),
     "heredoc_redirect": ("A here-document", "Pipe from `echo`."),
     "herestring_redirect": ("A here-string", "Pipe from `echo`."),
     "subshell": ("A subshell", _PLAIN),

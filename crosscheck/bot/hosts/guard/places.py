@@ -2,15 +2,40 @@
 
 import posixpath
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.rules import rules
-from crosscheck.bot.hosts.guard.words import WILDCARD
+from crosscheck.bot.hosts.guard.words import WILDCARD, Word
 
 Folders = frozenset[str]
 """Every folder that a command might run in, since a `cd` before it may have failed."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A path whose contents are read. Only the host knows where it leads."""
+
+    path: Word
+    descends: bool = False
+    skipped: tuple[str, ...] = ()
+    """The file names that the program has been told to pass over."""
+
+
+def secret_refusal(path: str, how: str) -> Refused:
+    return Refused(
+        f"`{path}` {how} keys, passwords or credentials. "
+        "Name other files, or narrow the glob or folder. `ls -l` and `stat` work on any path."
+    )
+
+
+def special_refusal(path: str, how: str) -> Refused:
+    return Refused(
+        f"`{path}` {how}, which may never end, lose what is read or lead elsewhere. "
+        "Name an ordinary file or a narrower folder. For kernel messages use `dmesg`."
+    )
 
 
 def resolve(path: str, cwd: Folders) -> Folders:
@@ -43,10 +68,7 @@ def _refuse_special(path: str, parts: list[str], descends: bool) -> None:
         depth = len(parts) - len(_parts(place))
         reaches = depth == 0 or (place.endswith("/") if depth > 0 else descends)
         if reaches and _on_one_branch(parts, place):
-            raise Refused(
-                f"`{path}` could reach {place}, which may never end, lose what is read or lead elsewhere. "
-                "Name an ordinary file or a narrower folder. For kernel messages use `dmesg`."
-            )
+            raise special_refusal(path, f"could reach {place}")
 
 
 def _avoid_secrets(path: str, parts: list[str], descends: bool, skip: tuple[str, str] | None) -> set[str]:
@@ -57,18 +79,14 @@ def _avoid_secrets(path: str, parts: list[str], descends: bool, skip: tuple[str,
     last = parts[-1] if parts else ""
     named = [name for name in places.secret_files if fnmatchcase(last, name)]
     globbed = [name for name in places.secret_files if _could_match(last, name)]
-    if _surely_within(parts, places.keyless):
-        globbed = []
 
     reached = [place for place in near if place not in below] + named
     reached += [name for name in places.secret_folders if any(_could_match(part, name) for part in parts)]
     if skip is None:
-        reached += globbed + (below if descends else [])
+        # A broad glob is left to the host, which knows what it matches.
+        reached += [name for name in globbed if "*" not in last[:3] + name] + (below if descends else [])
     if reached:
-        raise Refused(
-            f"`{path}` could reach keys, passwords or credentials ({reached[0]}). "
-            "Name other files, or narrow the glob or folder. `ls -l` and `stat` work on any path."
-        )
+        raise secret_refusal(path, f"could reach {reached[0]}, a place for")
     if skip is None:
         return set()
     skip_file, skip_folder = skip

@@ -4,11 +4,13 @@ import re
 import tomllib
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from crosscheck.bot.records import Record
+from crosscheck.bot.errors import BadConfig
+from crosscheck.bot.records import Record, faults
 
 _Value = TypeVar("_Value")
 
@@ -42,6 +44,8 @@ class Rule(Record):
     """Options with no value."""
     values: Names = ()
     """Options that always take a value."""
+    pairs: Names = ()
+    """Options that take two values, each in its own word."""
     optional: Names = ()
     """Options that take a value only when it is attached."""
     limited: ByName[re.Pattern[str]] = Field(default_factory=dict)
@@ -96,18 +100,61 @@ class Places(Record):
     secret_folders: Names
     """Folder names, in any folder."""
     secret_paths: Names
-    keyless: Names
-    """Folders in which a glob is taken not to meet one of `secret_files`."""
     special: Names
     """Paths that never end, lose what is read from them, or lead elsewhere. Folders end in `/`."""
     ordinary: Names
     """Exceptions to `special`."""
 
 
+class Filter(Record):
+    """A program that reshapes text. What it prints may not look like a secret, so it is fed masked text only."""
+
+    when: Names = ()
+    """The options that make it one. Without any, it always is."""
+    unless: Names = ()
+    """The options with which it prints none of its input."""
+    plain: re.Pattern[str] | None = None
+    """Forms that reshape nothing, and so run like any program. It must match the arguments, each ended by a NUL."""
+    jailed: bool = False
+    """Whether it runs a script, which could do anything."""
+    sandbox: Names = ()
+    """The program and options that take its place on a host that has no jail."""
+
+    grammar: re.Pattern[str] | None = None
+    """What each script must match."""
+    inert: re.Pattern[str] | None = None
+    """The parts of a script, such as strings, that are blanked before `refused` is searched for."""
+    refused: dict[re.Pattern[str], str] = Field(default_factory=dict)
+    """What a script may not hold, and why."""
+    modules: Names = ()
+    """What a script may import, where it is Python."""
+    per_file: re.Pattern[str] | None = None
+    """What in a script would go wrong when several files arrive as one stream."""
+
+    selects: Names = ()
+    """Where the program can pick out the lines that it would reshape, the options that make it print only those."""
+    positions: Names = ()
+    """Options that would say where in its files such a line was."""
+
+
+class Prefixes(Record):
+    """What may come before a program's name."""
+
+    dropped: tuple[Annotated[tuple[re.Pattern[str], ...], BeforeValidator(_split)], ...]
+    """Runs of words, with a pattern for each word. The first that fits is taken."""
+    kept: re.Pattern[str]
+    """Assignments that are passed on."""
+
+
+Programs = dict[str, Rule]
+
+
 class Rules(Record):
     programs: ByName[Rule]
     instead: ByName[str]
     """What would work, for programs that are left out."""
+    filters: ByName[Filter]
+    prefixes: Prefixes
     places: Places
 
 
@@ -117,10 +164,40 @@ def rules() -> Rules:
     programs = "\n".join(
         file.read_text("utf-8") for file in (package / "programs").iterdir() if file.name.endswith(".toml")
     )
-    return Rules.model_validate(
-        {
-            "programs": tomllib.loads(programs),
-            "instead": tomllib.loads((package / "instead.toml").read_text("utf-8")),
-            "places": tomllib.loads((package / "places.toml").read_text("utf-8")),
-        }
-    )
+    tables = {
+        name: tomllib.loads((package / f"{name}.toml").read_text("utf-8"))
+        for name in ("instead", "filters", "prefixes", "places")
+    }
+    return Rules.model_validate({"programs": tomllib.loads(programs), **tables})
+
+
+def with_own_rules(path: Path) -> Programs:
+    """Our rules for programs, and an operator's on top of them."""
+    try:
+        own = TypeAdapter[Programs](ByName[Rule]).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise BadConfig(f"Cannot read {path} (read_rules): {error.strerror}.") from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise BadConfig(f"{path} (read_rules) is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise BadConfig("\n  ".join([f"Correct these in {path} (read_rules):", *faults(error)])) from None
+    return _merged(rules().programs, own)
+
+
+def _merged(ours: Programs, theirs: Programs) -> Programs:
+    return ours | {name: _extended(ours[name], rule) if name in ours else rule for name, rule in theirs.items()}
+
+
+def _extended(rule: Rule, more: Rule) -> Rule:
+    """Lists and tables grow, and single settings are replaced."""
+    update = {}
+    for key in more.model_fields_set:
+        old, new = getattr(rule, key), getattr(more, key)
+        if key == "subcommands":
+            new = _merged(old, new)
+        elif isinstance(new, dict):
+            new = old | new
+        elif isinstance(old, tuple) and isinstance(new, tuple) and key != "skip":
+            new = old + new
+        update[key] = new
+    return rule.model_copy(update=update)

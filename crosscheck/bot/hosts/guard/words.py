@@ -48,6 +48,11 @@ class Word:
             raise Refused(f"The glob `{self.text}` is too intricate. Use only unquoted *, ?, [a-z] and [!a-z].")
         return self if re.match(r"[\w/.]", self.text) else Word((Piece("./", quoted=True), *self.pieces))
 
+    def under(self, folder: str) -> "Word":
+        """This path as the shell would name it, if the program starts it from `folder`."""
+        stays = not folder or self.text.startswith("/")
+        return (self if stays else Word((Piece(folder.rstrip("/") + "/", quoted=True), *self.pieces))).as_path()
+
 
 def _quote(text: str) -> str:
     return "'" + text.replace("'", "'\"'\"'") + "'"
