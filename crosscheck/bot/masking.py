@@ -1,21 +1,24 @@
 """Masks secrets and customers' prompts in text. What to look for is in masking.toml."""
 
 import re
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
+from typing import Self
 
 MASK = "[masked]"
 
 _SHORTEST = 4  # a shorter secret turns up by chance in ordinary text
 _FRAGMENT = 12
-_SEED = 6
-_STRIDE = _FRAGMENT - _SEED + 1  # the widest step at which every fragment still covers a whole seed
+_STRIDE = 8  # the bytes in a machine word
+_SEED = _FRAGMENT - _STRIDE + 1  # every fragment covers this much of the start of some word
 _LONGEST_LEAD = 8192  # holds a 4096-bit RSA key with a file name before each line
 _PASSES = 4
 _MASKS = re.compile(re.escape(MASK))
 _UNBROKEN = re.compile(r"[^\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_OPENING = re.compile(r"(?:(?:[\w:/=-]|\\\W)(?![?*]|\{\d))*")
 _DATA = tomllib.loads(files("crosscheck.bot").joinpath("masking.toml").read_text(encoding="utf-8"))
 
 _Span = tuple[int, int]
@@ -29,20 +32,40 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile(_expand(pattern), re.VERBOSE | re.ASCII)
 
 
+def _outline(folded: bytes) -> bytes:
+    """Each distinct line without its numbers and hex ids. Of a log that leaves little, yet a trace of every word."""
+    return b"\n".join(set(folded.translate(None, b"0123456789abcdef").split(b"\n")))
+
+
+@dataclass(frozen=True)
+class _Cue:
+    regex: re.Pattern[bytes]
+    trace: bytes
+    """What its opening literal leaves in an outline. Text whose outline lacks that need not be searched."""
+
+    @classmethod
+    def of(cls, pattern: str) -> Self:
+        opening = _OPENING.match(pattern)
+        assert opening
+        regex = re.compile(_expand(pattern).encode(), re.VERBOSE)
+        return cls(regex, _outline(opening[0].replace("\\", "").encode()))
+
+
 @dataclass(frozen=True)
 class _Rule:
     """One entry of masking.toml, which explains the fields."""
 
-    cues: tuple[re.Pattern[str], ...]
+    cues: tuple[_Cue, ...]
     lead: re.Pattern[str]
     pattern: re.Pattern[str]
     more: re.Pattern[str]
     secret: bool
 
-    def find(self, text: str, folded: str) -> Iterator[_Span]:
+    def find(self, text: str, folded: bytes, outline: bytes) -> Iterator[_Span]:
         # Neither a lead nor a pattern goes back over text before `done`, which keeps the time linear.
         done = 0
-        for cue in sorted(hit.start() for regex in self.cues for hit in regex.finditer(folded)):
+        possible = (cue.regex for cue in self.cues if cue.trace in outline)
+        for cue in sorted(hit.start() for regex in possible for hit in regex.finditer(folded)):
             if cue < done:
                 continue
             lead = self.lead.match(text[max(done, cue - _LONGEST_LEAD) : cue][::-1])
@@ -60,7 +83,7 @@ _HARMLESS = _compile(_DATA["harmless"])
 _EVERYDAY = _compile(_DATA["everyday"])
 _RULES = [
     _Rule(
-        cues=tuple(map(_compile, rule["cues"])),
+        cues=tuple(map(_Cue.of, rule["cues"])),
         lead=_compile(rule.get("lead", "")),
         pattern=_compile(rule["pattern"]),
         more=_compile(rule.get("more", "(?!)")),
@@ -68,19 +91,21 @@ _RULES = [
     )
     for rule in _DATA["rules"].values()
 ]
+_SECRET_RULES = [rule for rule in _RULES if rule.secret]
 
 
 class Masker:
     """Masks what the patterns find, and the secrets that it has been told about."""
 
     def __init__(self) -> None:
+        # Replaced and never changed, because threads mask while more is learned.
         self._short: frozenset[str] = frozenset()
-        self._fragments: set[str] = set()
-        self._seeds: set[str] = set()
+        self._fragments: frozenset[str] = frozenset()
+        self._seeds: frozenset[int] = frozenset()
 
     def learn(self, text: str) -> None:
         """Remember the secrets in a service's launch settings."""
-        for start, end in _find(text, (rule for rule in _RULES if rule.secret)):
+        for start, end in _find(text, _SECRET_RULES):
             if not _EVERYDAY.fullmatch(text[start:end]):
                 self.remember(text[start:end])
 
@@ -92,14 +117,15 @@ class Masker:
             if len(line) < _FRAGMENT:
                 self._short |= {line}
             else:
-                self._fragments.update(_windows(line, _FRAGMENT))
-                self._seeds.update(_windows(line, _SEED))
+                self._fragments |= set(_windows(line, _FRAGMENT))
+                self._seeds |= {int.from_bytes(_samples(seed), sys.byteorder) for seed in _windows(line, _SEED)}
 
-    def mask(self, text: str) -> str:
-        """Replace each secret and logged prompt by MASK, and change nothing else."""
+    def mask(self, text: str, *, show_prompts: bool = False) -> str:
+        """Replace each secret, and each logged prompt unless those are shown, by MASK. Change nothing else."""
+        rules = _SECRET_RULES if show_prompts else _RULES
         # A mask can make a word boundary, and so expose a secret that was glued to the one it replaced.
         for _ in range(_PASSES):
-            masked = _cover(text, [*_find(text, _RULES), *self._find_remembered(text)])
+            masked = _cover(text, [*_find(text, rules), *self._find_remembered(text)])
             if masked == text:
                 break
             text = masked
@@ -108,13 +134,24 @@ class Masker:
     def _find_remembered(self, text: str) -> Iterator[_Span]:
         for value in self._short:
             yield from (match.span() for match in re.finditer(re.escape(value), text))
-        if not (seeds := self._seeds):
+        if not self._seeds:
             return
         # Sampling the text costs the same however many secrets are remembered.
-        for seed in [at for at in range(0, len(text), _STRIDE) if text[at : at + _SEED] in seeds]:
-            for start in range(max(0, seed - _STRIDE + 1), seed + 1):
-                if text[start : start + _FRAGMENT] in self._fragments:
-                    yield start, start + _FRAGMENT
+        samples = _samples(text)
+        for seed in self._seeds.intersection(memoryview(samples).cast("Q")):
+            for hit in re.finditer(re.escape(seed.to_bytes(_STRIDE, sys.byteorder)), samples):
+                for start in range(max(0, hit.start() - _STRIDE + 1), hit.start() + 1):
+                    if text[start : start + _FRAGMENT] in self._fragments:
+                        yield start, start + _FRAGMENT
+
+
+def _samples(text: str) -> bytearray:
+    """The text as machine words that keep only their first bytes, and are filled up with one that is not ASCII."""
+    samples = bytearray(text, "ascii", "replace")
+    samples += bytes(-len(samples) % _STRIDE)
+    for column in range(_SEED, _STRIDE):
+        samples[column::_STRIDE] = b"\x80" * (len(samples) // _STRIDE)
+    return samples
 
 
 def _windows(text: str, size: int) -> Iterator[str]:
@@ -123,9 +160,10 @@ def _windows(text: str, size: int) -> Iterator[str]:
 
 def _find(text: str, rules: Iterable[_Rule]) -> Iterator[_Span]:
     # str.lower() can change the length of non-ASCII text, which would shift every position.
-    folded = text.encode("ascii", "replace").lower().decode()
+    folded = text.encode("ascii", "replace").lower()
+    outline = _outline(folded)
     for rule in rules:
-        yield from rule.find(text, folded)
+        yield from rule.find(text, folded, outline)
 
 
 def _cover(text: str, spans: list[_Span]) -> str:

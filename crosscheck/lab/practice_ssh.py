@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import asyncssh
 
 from crosscheck.bot.errors import Refused
-from crosscheck.bot.hosts.routines import FED_READ, READ, START_MARK
+from crosscheck.bot.hosts.routines import FED_READ, READ, SHELL, START_MARK
 from crosscheck.bot.tasks import running
 from crosscheck.lab.confinement import Confinement
 
@@ -124,7 +124,7 @@ async def _serve(client: asyncssh.SSHServerProcess[bytes], shell: Shell, confine
 
 async def _admit(client: asyncssh.SSHServerProcess[bytes], confinement: Confinement) -> bytes:
     received = b""
-    while client.command == "sh" and (chunk := await client.stdin.read(2**16)):
+    while client.command == SHELL and (chunk := await client.stdin.read(2**16)):
         received += chunk
         # Only a fed read leaves its input open after the script.
         if arguments := FED_READ.arguments(received):

@@ -2,23 +2,27 @@
 
 import asyncio
 import json
-import re
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from urllib.parse import urlsplit
 
 import httpx2
 
 from crosscheck.bot import config
+from crosscheck.bot.bulk import Bulk, aside
 from crosscheck.bot.errors import Refused
-from crosscheck.bot.hosts.routines import FED_READ, FETCH, READ
+from crosscheck.bot.hosts.exchange import Call, Reply
+from crosscheck.bot.hosts.intake import Intake, plain
+from crosscheck.bot.hosts.routines import FED_READ, FETCH, READ, READ_LIMIT
+from crosscheck.bot.hosts.sharing import Sharing
 from crosscheck.bot.hosts.ssh import OUTPUT_LIMIT, Connection, PortClosed
 from crosscheck.bot.masking import Masker
 
 READ_SECONDS = 30
-_TIMED_OUT = (124, 137, -9, -15)  # GNU timeout gives a status; busybox leaves the signal to show.
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x01-\x08\x0b-\x1f\x7f-\x9f]")
+_TIMED_OUT = (124, 137, 143)  # From timeout itself, or from the signal that it sent.
+_IN_A_SECRET = bytes(range(33, 127)).translate(None, b"\"'")
 
 _tls = cache(httpx2.create_ssl_context)  # Loading the trusted certificates takes longer than a request.
 
@@ -29,11 +33,17 @@ class Output:
 
     host: str
     command: str
-    text: str
+    content: str | Bulk
+    """Large output stays compressed. Evidence and digests take it as it is."""
     status: int | None
     """The exit status or HTTP status. None if it did not finish."""
     ending: str
     """How it ended, in a few words."""
+
+    @property
+    def text(self) -> str:
+        """All of it at once."""
+        return str(self.content)
 
 
 @dataclass(frozen=True)
@@ -51,19 +61,14 @@ class Host:
     masker: Masker
     settings: config.Host
     show_prompts: bool
+    _reads: Sharing[Output] = field(default_factory=Sharing, init=False, compare=False)
 
     async def read(
         self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS, feed: str | None = None
     ) -> Output:
         """Run a command that code wrote or the guard rebuilt. `feed` is its standard input."""
-        routine, fed = (READ, None) if feed is None else (FED_READ, feed.encode())
-        result = await self.connection.run(routine, str(timeout), shell, timeout=timeout + 3, feed=fed)
-        if result.status not in (None, *_TIMED_OUT):
-            return self._output(shown_as or shell, result.output, result.status, f"exit {result.status}")
-        # A secret that is cut in two may no longer look like one, so the unfinished line goes.
-        lines = result.output[: result.output.rfind(b"\n") + 1]
-        ending = "cut off at 1 MiB" if len(result.output) > OUTPUT_LIMIT / 2 else f"stopped after {timeout} s"
-        return self._output(shown_as or shell, lines, None, ending)
+        output = await self._reads.run((shell, timeout, feed), partial(self._read, shell, timeout, feed))
+        return replace(output, command=self._mask(shown_as or shell))
 
     async def fetch(self, path: str) -> File:
         result = await self.connection.run(FETCH, path)
@@ -99,13 +104,34 @@ class Host:
         except (TimeoutError, PortClosed, httpx2.HTTPError) as error:
             await self.read("pwd")  # The silence is the service's only if the host itself still answers.
             why = f" in {timeout:g} s" if isinstance(error, TimeoutError) else f": {str(error) or 'it hung up'}"
-            return self._output(command, b"", None, f"no answer{why}")
-        return self._output(command, bytes(received), response.status_code, f"HTTP {response.status_code}")
+            return Output(self.name, self._mask(command), "", None, f"no answer{why}")
+        ending = f"HTTP {response.status_code}"
+        if len(received) > OUTPUT_LIMIT:
+            # What is cut in two may no longer look like a secret.
+            received, ending = received[:OUTPUT_LIMIT].rstrip(_IN_A_SECRET), f"{ending}, cut off at 1 MiB"
+        text = await aside(len(received), self.plain, bytes(received))
+        return Output(self.name, self._mask(command), text, response.status_code, ending)
 
     def plain(self, raw: bytes) -> str:
         """Masked text, free of anything that a terminal would act on."""
-        text = raw.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-        return self.masker.mask(_TERMINAL_CODES.sub("", text)).replace("\0", " ")
+        return plain(self._mask, raw)
 
-    def _output(self, command: str, raw: bytes, status: int | None, ending: str) -> Output:
-        return Output(self.name, self.masker.mask(command), self.plain(raw), status, ending)
+    def _mask(self, text: str) -> str:
+        return self.masker.mask(text, show_prompts=self.show_prompts)
+
+    async def _read(self, shell: str, timeout: int, feed: str | None) -> Output:
+        routine, fed = (READ, None) if feed is None else (FED_READ, feed.encode(errors="replace"))
+        call = Call(routine.script(str(timeout), shell), timeout + 3, READ_LIMIT, fed)
+        return await self.connection.stream(call, partial(self._receive, timeout))
+
+    async def _receive(self, timeout: int, reply: Reply) -> Output:
+        intake, began = Intake(self._mask), time.monotonic()
+        async for chunk in reply:
+            await intake.add(chunk)
+        status, ending = reply.status, f"exit {reply.status}"
+        if reply.overflowed:
+            ending = f"cut off at {READ_LIMIT // 2**20} MiB"
+        elif status is None or (status in _TIMED_OUT and time.monotonic() - began >= timeout):
+            status, ending = None, f"stopped after {timeout} s"
+        content = await intake.finish(cut_off=reply.status in (None, *_TIMED_OUT))
+        return Output(self.name, "", content, status, ending)

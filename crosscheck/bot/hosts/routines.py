@@ -1,6 +1,6 @@
 """What crosses SSH: a fixed POSIX script and its arguments, both fed to `sh` on standard input.
 
-The login shell sees only the word `sh`, so a command means the same under any of them, and arguments
+The login shell sees only a few plain words, so a command means the same under any of them, and arguments
 never show in the host's process list.
 """
 
@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Self
 
+SHELL = "exec sh"  # With `exec`, the login shell is not there to print anything afterwards.
+SUDO_SHELL = "exec sudo -n -H sh"
+READ_LIMIT = 64 * 2**20
 START_MARK = b"\036crosscheck\036"
 """Printed first, to set our output apart from whatever the login printed."""
 
@@ -42,7 +45,8 @@ class Routine:
         return f"\n{{\nexec {redirections}\nprintf '\\036crosscheck\\036'\n{self.body}exit\n}}\n"
 
 
-READ = Routine.load(__package__, "read.sh")
+# One byte more than is kept shows that there was more.
+READ = Routine(f"limit={READ_LIMIT + 1}\n{Routine.load(__package__, 'read.sh').body}")
 FED_READ = Routine(READ.body, fed=True)
 FETCH = Routine.load(__package__, "fetch.sh")
 PROCESS = Routine.load(__package__, "process.sh")

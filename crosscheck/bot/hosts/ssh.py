@@ -1,27 +1,28 @@
-"""One kept SSH connection to a host, whose key is always verified."""
+"""Runs routines on a host and opens tunnels to its ports, over one kept connection."""
 
 import asyncio
-import socket
 import tempfile
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import asyncssh
 
 from crosscheck.bot import config
 from crosscheck.bot.errors import Problem
-from crosscheck.bot.hosts.routines import START_MARK, Routine
+from crosscheck.bot.hosts.exchange import Call, NotStarted, Reply, exchange
+from crosscheck.bot.hosts.link import Dropped, Link, Network
+from crosscheck.bot.hosts.link import Unreachable as Unreachable
+from crosscheck.bot.hosts.routines import SHELL, SUDO_SHELL, Routine
+
+T = TypeVar("T")
 
 OUTPUT_LIMIT = 2**20
+"""Bytes of a launch file, an HTTP reply or anything else that is held whole."""
 _CHANNELS = 6  # OpenSSH allows ten, and frees a closed one a little late.
-_CONNECT_SECONDS = 10
-
-
-class Unreachable(Problem):
-    """The host could not be asked, so nothing is known about it."""
+_PROBE = Call(Routine("").script(), timeout=10, limit=OUTPUT_LIMIT)
 
 
 class PortClosed(Problem):
@@ -37,141 +38,106 @@ class Result:
 
 class Connection:
     def __init__(
-        self, name: str, settings: config.Host, ssh_config: Path | None, handshakes: asyncio.Semaphore
+        self,
+        name: str,
+        settings: config.Host,
+        ssh_config: Path | None,
+        handshakes: asyncio.Semaphore,
+        jumps: dict[str, Link] | None = None,
     ) -> None:
+        """Connections that are given the same `jumps` log in to each jump host once between them."""
         self._name = name
-        self._target = settings.ssh
-        self._ssh_config = ssh_config
-        self._handshakes = handshakes
+        self._sudo = settings.sudo
+        self._link = Link(name, settings.ssh, Network(ssh_config, handshakes, {} if jumps is None else jumps))
         self._channels = asyncio.Semaphore(_CHANNELS)
-        self._attempt: asyncio.Task[asyncssh.SSHClientConnection] | None = None
+        self._probing = asyncio.Lock()
+        self._probed: tuple[asyncssh.SSHClientConnection, str] | None = None
+        self._closings = 0
 
-    async def run(self, routine: Routine, *arguments: str, timeout: float = 30, feed: bytes | None = None) -> Result:
+    async def run(self, routine: Routine, *arguments: str, timeout: float = 30) -> Result:
+        return await self.stream(Call(routine.script(*arguments), timeout, OUTPUT_LIMIT), _whole)
+
+    async def stream(self, call: Call, receive: Callable[[Reply], Awaitable[T]]) -> T:
+        """Every routine is safe to repeat, so after a dropped connection it runs once more, into a new `receive`."""
+        closings = self._closings
         async with self._channels:
-            connection = await self._connection()
-            with self._explaining():
-                received, status = await _exchange(connection, routine.script(*arguments), feed, timeout)
-        noise, started, output = received.partition(START_MARK)
-        if not started:
-            said = noise.decode(errors="replace").strip()[-300:] or "nothing"
-            raise Unreachable(f"{self._name} let us in but ran no command. Check the account. It said: {said}")
-        return Result(output[:OUTPUT_LIMIT], status)
+            try:
+                return await self._attempt(call, receive)
+            except Dropped:
+                if closings != self._closings:
+                    raise
+            return await self._attempt(call, receive)
 
     @asynccontextmanager
     async def tunnel(self, address: str, port: int) -> AsyncIterator[str]:
         """A private Unix socket that leads to this port, as the host sees it. Raises if the port is closed."""
-        connection = await self._connection()
+        try:
+            connection = await self._knock(address, port)
+        except Dropped:
+            connection = await self._knock(address, port)
         async with AsyncExitStack() as stack:
             path = f"{stack.enter_context(tempfile.TemporaryDirectory())}/s"
-            with self._explaining():
-                # A forward hides why it failed, and a closed port must not look like a lost host.
-                try:
-                    _, knock = await connection.open_connection(address, port)
-                except asyncssh.ChannelOpenError as error:
-                    if error.code == asyncssh.OPEN_CONNECT_FAILED:
-                        raise PortClosed(f"nothing accepts connections on {address}:{port}") from None
-                    raise Unreachable(
-                        f"{self._name} forbids port forwarding, which requests need. Set AllowTcpForwarding."
-                    ) from None
-                knock.close()
+            with self._link.explaining():
                 await stack.enter_async_context(connection.forward_local_path_to_port(path, address, port))
             try:
                 yield path
             finally:
                 if connection.is_closed():
-                    raise self._unreachable(ConnectionResetError())
+                    raise self._link.unreachable(ConnectionResetError())
 
     async def close(self) -> None:
-        if self._attempt:
-            self._attempt.cancel()
-            for connection in await asyncio.gather(self._attempt, return_exceptions=True):
-                if isinstance(connection, asyncssh.SSHClientConnection):
-                    connection.close()
-                    await connection.wait_closed()
+        self._closings += 1
+        await self._link.close()
 
-    async def _connection(self) -> asyncssh.SSHClientConnection:
-        """Callers share one attempt, so a dead host costs them one wait and not one each."""
-        attempt = self._attempt
-        if not attempt or (attempt.done() and (attempt.exception() or attempt.result().is_closed())):
-            attempt = self._attempt = asyncio.create_task(self._connect())
-        return await asyncio.shield(attempt)
+    async def _attempt(self, call: Call, receive: Callable[[Reply], Awaitable[T]]) -> T:
+        connection = await self._link.open()
+        with self._link.explaining():
+            try:
+                async with exchange(connection, await self._shell(connection), call) as reply:
+                    return await receive(reply)
+            except NotStarted as said:
+                raise Unreachable(
+                    f"{self._name} let us in but ran no command. Check the account. It said: {said}"
+                ) from None
 
-    async def _connect(self) -> asyncssh.SSHClientConnection:
-        user, _, address = self._target.rpartition("@")
-        host, _, port = address.partition(":")
-        settings: dict[str, Any] = {
-            "host": host,
-            "port": int(port) if port else (),
-            "username": user or (),
-            "config": [self._ssh_config] if self._ssh_config else (),
-            "agent_forwarding": False,
-            "request_pty": False,
-            "connect_timeout": _CONNECT_SECONDS,
-            "keepalive_interval": 10,
-        }
-        async with self._handshakes:
-            with self._explaining():
-                if (await asyncssh.SSHClientConnectionOptions.construct(**settings)).known_hosts is None:
-                    raise Unreachable(
-                        f"The SSH config turns off host key checks for {self._name}. Set UserKnownHostsFile."
-                    )
-                return await asyncssh.connect(**settings)
+    async def _shell(self, connection: asyncssh.SSHClientConnection) -> str:
+        if self._sudo is False or (self._sudo is None and connection.get_extra_info("username") == "root"):
+            return SHELL
+        async with self._probing:
+            if not self._probed or self._probed[0] is not connection:
+                self._probed = connection, await self._probe(connection)
+            return self._probed[1]
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except (asyncssh.Error, OSError, ValueError) as error:
-            raise self._unreachable(error) from None
-
-    def _unreachable(self, error: Exception) -> Unreachable:
-        return Unreachable(f"Cannot reach {self._name} ({self._target}): {_explain(error)}")
-
-
-async def _exchange(
-    connection: asyncssh.SSHClientConnection, script: bytes, feed: bytes | None, timeout: float
-) -> tuple[bytes, int | None]:
-    received = bytearray()
-    process = await asyncio.wait_for(connection.create_process("sh", encoding=None, stderr=asyncssh.DEVNULL), timeout)
-    try:
-        process.stdin.write(script)
-        if feed is None:
-            process.stdin.write_eof()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                while chunk := await process.stdout.read(2**16):
-                    received += chunk
-                    if feed is not None and START_MARK in received:
-                        with suppress(BrokenPipeError):
-                            process.stdin.write(feed)
-                            process.stdin.write_eof()
-                        feed = None
-                    if len(received) > OUTPUT_LIMIT:
-                        return bytes(received), None
-                await process.wait_closed()
-                if process.returncode is None:
-                    raise ConnectionResetError
-        return bytes(received), process.returncode
-    finally:
-        process.close()
-
-
-def _explain(error: Exception) -> str:
-    match error:
-        case asyncssh.HostKeyNotVerifiable():
-            return (
-                "its host key is unknown or has changed. Compare the fingerprint with one you trust, "
-                "then record it in known_hosts, for instance by logging in once with ssh."
+    async def _probe(self, connection: asyncssh.SSHClientConnection) -> str:
+        with suppress(NotStarted):
+            async with exchange(connection, SUDO_SHELL, _PROBE) as reply:
+                if (await _whole(reply)).status == 0:
+                    return SUDO_SHELL
+        if self._sudo:
+            raise Unreachable(
+                f"{self._name} has sudo = true, but {connection.get_extra_info('username')} cannot run `sudo -n sh` "
+                "there. Allow that with NOPASSWD and without requiretty, or set sudo = false."
             )
-        case asyncssh.PermissionDenied():
-            return "it accepted none of our keys. Check the user name, and IdentityFile in the SSH config."
-        case socket.gaierror():
-            return "its name does not resolve. Check the spelling, or define it in the SSH config."
-        case TimeoutError():
-            return "it did not answer in time. Check that it is up and that no firewall is in the way."
-        case ConnectionRefusedError():
-            return "it refused the connection. Check that sshd runs there, and on which port."
-        case asyncssh.ConnectionLost() | ConnectionResetError() | BrokenPipeError():
-            return "the connection dropped. Check the host and the network, then try again."
-        case _:
-            return f"{error}. Check that ssh reaches it from here with the same config."
+        return SHELL
+
+    async def _knock(self, address: str, port: int) -> asyncssh.SSHClientConnection:
+        """A forward hides why it failed, and a closed port must not look like a lost host."""
+        connection = await self._link.open()
+        with self._link.explaining():
+            try:
+                _, knock = await connection.open_connection(address, port)
+            except asyncssh.ChannelOpenError as error:
+                if connection.is_closed():
+                    raise ConnectionResetError from None
+                if error.code == asyncssh.OPEN_CONNECT_FAILED:
+                    raise PortClosed(f"nothing accepts connections on {address}:{port}") from None
+                raise Unreachable(
+                    f"{self._name} forbids port forwarding, which requests need. Set AllowTcpForwarding."
+                ) from None
+            knock.close()
+        return connection
+
+
+async def _whole(reply: Reply) -> Result:
+    output = b"".join([chunk async for chunk in reply])
+    return Result(output, reply.status)

@@ -89,7 +89,9 @@ class Session:
 
     async def store(self, name: str, position: int, text: str) -> int:
         """Keep one part of something bulky, for a time. Gives its stored size."""
-        packed = zlib.compress(text.encode(), 1)
+        return await self.store_packed(name, position, zlib.compress(text.encode(), 1))
+
+    async def store_packed(self, name: str, position: int, packed: bytes) -> int:
         async with self._redis.pipeline() as both:
             both.hset(self.key(name), str(position), packed)
             both.expire(self.key(name), BULK_LIFETIME)
@@ -100,6 +102,13 @@ class Session:
         """Its parts in order, or none if it has expired."""
         parts: Any = await self._redis.hgetall(self.key(name))
         return [zlib.decompress(parts[position]).decode() for position in sorted(parts, key=int)]
+
+    async def positions(self, name: str) -> list[int]:
+        return sorted(map(int, await self._redis.hkeys(self.key(name))))
+
+    async def load_packed(self, name: str, position: int) -> bytes | None:
+        packed: Any = await self._redis.hget(self.key(name), str(position))
+        return bytes(packed) if packed else None
 
     def _fold(self, known: int, entries: list[bytes]) -> None:
         # Another task may have folded some of these while we waited for Redis.

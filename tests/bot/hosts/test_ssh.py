@@ -2,12 +2,14 @@ import asyncio
 import re
 import socket
 from contextlib import aclosing
+from dataclasses import replace
 
 import asyncssh
 import pytest
 
 from crosscheck.bot import config
 from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.hosts.routines import READ_LIMIT
 from crosscheck.bot.hosts.ssh import Unreachable
 
 
@@ -71,12 +73,12 @@ async def test_one_connection_serves_many_reads_and_is_made_again_when_it_drops(
 
 
 async def test_large_output_is_cut_at_a_whole_line(host, fleet):
-    (host.folder / "big.log").write_text("a line of the log\n" * 300_000)
+    (host.folder / "big.log").write_text("a line of the log\n" * 4_000_000)
 
     output = await fleet.read("gpu1", "cat big.log")
 
-    assert (output.status, output.ending) == (None, "cut off at 1 MiB")
-    assert set(output.text.splitlines()) == {"a line of the log"}
+    assert (output.status, output.ending) == (None, "cut off at 64 MiB")
+    assert output.text.count("a line of the log\n") == len(output.text) / 18 == READ_LIMIT // 18
 
 
 async def test_a_secret_from_the_launch_settings_is_masked_where_it_stands_alone(host, fleet):
@@ -90,3 +92,13 @@ async def test_a_feed_is_the_standard_input(fleet, feed):
     output = await fleet.hosts["gpu1"].read("wc -c", feed=feed)
 
     assert (output.text.strip(), output.status) == (str(len(feed)), 0)
+
+
+@pytest.mark.parametrize(("show_prompts", "prompt"), [(False, "[masked]"), (True, "my key is [masked]")])
+async def test_a_host_that_shows_prompts_still_hides_secrets(host, fleet, show_prompts, prompt):
+    (host.folder / "requests").write_text("Receive: obj=GenerateReqInput(text='my key is practice-key-not-real')\n")
+    await fleet.learn_secrets("gpu1")
+
+    output = await replace(fleet.hosts["gpu1"], show_prompts=show_prompts).read("cat requests")
+
+    assert output.text == f"Receive: obj=GenerateReqInput(text='{prompt}')\n"

@@ -1,0 +1,119 @@
+"""One odd line in the middle of a 50 MB log: read over SSH, masked, stored and digested.
+
+Run: python -m benchmarks.big_log
+
+Each measurement is a process of its own, with all of the bot imported. The host is the practice host, in this one.
+"""
+
+import asyncio
+import importlib
+import random
+import resource
+import statistics
+import string
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import aclosing
+from pathlib import Path
+
+from crosscheck.bot.config import Config
+from crosscheck.bot.digest import digest
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.sessions import evidence
+from crosscheck.bot.sessions.directory import Sessions
+from crosscheck.bot.storage.connection import open_storage
+from crosscheck.bot.tasks import running, together
+from crosscheck.lab.faults import FAULTS
+from crosscheck.lab.practice_host import practice_host
+
+SIZE = 50_000_000
+RUNS = 3
+ODD = "peer 3 went quiet during the handshake, using the slow path"
+
+
+def engine(dice):
+    n = dice.randrange
+    return dice.choice(
+        [
+            f"Decode batch. #running-req: {n(80)}, #token: {n(99999)}, token usage: 0.{n(99)}, "
+            f"gen throughput (token/s): {n(4000)}.{n(99)}, #queue-req: {n(9)}",
+            f"Prefill batch. #new-seq: {n(9)}, #new-token: {n(8192)}, #cached-token: {n(8192)}, token usage: 0.{n(99)}",
+            f'INFO: 10.0.{n(255)}.{n(255)}:{n(65535)} - "POST /v1/chat/completions HTTP/1.1" 200 OK',
+        ]
+    )
+
+
+def hex_ids(dice):
+    request, address = uuid.UUID(int=dice.getrandbits(128)), dice.getrandbits(48)
+    return f"█ worker {dice.randrange(8)} finished job {request} with its buffer at {address:#x} and sent the result"
+
+
+def other_ids(dice):
+    name = "".join(dice.choices(string.ascii_letters + string.digits, k=14))
+    return f"gateway passed call_{name} to the engine in {dice.randrange(900)} ms and is waiting for the first chunk"
+
+
+def write(path, line):
+    dice = random.Random(1)
+    with path.open("w", encoding="utf-8") as log:
+        for half in (f"[2026-03-01 12:00:00] {ODD}\n", ""):
+            size = 0
+            while size < SIZE / 2:
+                size += log.write(f"[2026-03-01 12:{size // 60 % 60:02}:{size % 60:02}] {line(dice)}\n")
+            log.write(half)
+
+
+async def measure(config, readers):
+    importlib.import_module("crosscheck.handlers.jobs")
+    stalls = []
+
+    async def watch():
+        while True:
+            began = time.monotonic()
+            await asyncio.sleep(0.01)
+            stalls.append(time.monotonic() - began - 0.01)
+
+    async def read(number):
+        session = await Sessions(storage.redis).get(uuid.uuid4().hex)
+        output = await fleet.read("gpu1", f"head -c {2 * SIZE + number} big.log")  # Identical reads would share a run.
+        assert await evidence.keep(session, output)
+        assert ODD in await asyncio.to_thread(digest, output.content)
+
+    async with open_storage(config) as storage, aclosing(Fleet(config)) as fleet:
+        await fleet.read("gpu1", "pwd")
+        began, before = time.monotonic(), time.process_time()
+        async with running([watch()]):
+            await together(map(read, range(readers)))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        print(time.monotonic() - began, time.process_time() - before, peak, max(stalls))
+
+
+async def measured(config, readers):
+    arguments = ("-m", __spec__.name, config.model_dump_json(exclude_defaults=True), str(readers))
+    process = await asyncio.create_subprocess_exec(sys.executable, *arguments, stdout=asyncio.subprocess.PIPE)
+    figures, _ = await process.communicate()
+    assert process.returncode == 0
+    return map(float, figures.split())
+
+
+async def main():
+    print("| Log | Reads at once | Time | Our CPU time | Peak memory | Longest stall |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        async with practice_host(Path(scratch), FAULTS["missing-parser"].flags) as host:
+            for title, line, readers in [
+                ("SGLang batches and requests", engine, 1),
+                ("UUIDs and addresses, not ASCII", hex_ids, 1),
+                ("Random ids that are not hex", other_ids, 1),
+                ("SGLang batches and requests", engine, 4),
+            ]:
+                write(host.folder / "big.log", line)
+                runs = [await measured(host.config, readers) for _ in range(RUNS)]
+                wall, cpu, peak, stall = map(statistics.median, zip(*runs, strict=True))
+                figures = f"{wall:.2f} s | {cpu:.2f} s | {peak:.0f} MiB | {stall * 1000:.0f} ms"
+                print(f"| {title} | {readers} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(measure(Config.model_validate_json(sys.argv[1]), int(sys.argv[2])) if sys.argv[1:] else main())

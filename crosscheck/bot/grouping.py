@@ -1,0 +1,133 @@
+"""Groups the lines of a log by what they say, whatever their times, numbers, ids and addresses."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from crosscheck.bot.bulk import Bulk, runs
+
+SEVERE = re.compile(
+    r"error|exception|traceback|fatal|panic|critical|fail|abort|segfault|segmentation|killed|denied|refused|corrupt"
+    r"|out of memory|timed out|deadlock|assert|\b(?:oom|xid|nan|warn(?:ing)?|sig(?:kill|segv|abrt|bus|term))\b",
+    re.IGNORECASE,
+)
+
+_MOST_GROUPS = 20_000
+_CROWD = 200  # So many new shapes in one run of lines suggest ids that are not hex.
+_VARIED = 16
+_BLANK = b"\0"
+_FIELDS = bytes.maketrans(b",\t", b"  ")
+_NUMERIC = b"0123456789abcdefABCDEF.-"
+_FAILED_REQUEST = re.compile(rb'" (?:(4)|5)\d\d(?= )')
+_TIME = re.compile(
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\b\d\d-\d\d |\b[A-Z][a-z]{2} [ \d]\d )?\b\d\d:\d\d:\d\d|^\[ *\d+\.\d+\]"
+)
+
+
+@dataclass(slots=True)
+class Group:
+    """Lines that say the same. They are numbered from 1, and `first` and `last` are their exact text."""
+
+    count: int
+    first_line: int
+    first: str
+    last_line: int
+    last: str
+
+    @property
+    def severe(self) -> bool:
+        return bool(SEVERE.search(self.first))
+
+    @property
+    def span(self) -> str:
+        """From when to when, if the lines tell."""
+        start, end = (_TIME.search(line[:200]) for line in (self.first, self.last))
+        return f"{start[0]} to {end[0]}" if start and end else ""
+
+    def absorb(self, other: "Group") -> None:
+        self.count += other.count
+        self.first_line, self.first = min((self.first_line, self.first), (other.first_line, other.first))
+        self.last_line, self.last = max((self.last_line, self.last), (other.last_line, other.last))
+
+
+@dataclass
+class Grouping:
+    """Takes a text one run of whole lines at a time."""
+
+    lines: int = 0
+    ungrouped: int = 0
+    """Lines of a new kind that came after there were too many kinds."""
+    _groups: dict[bytes, Group] = field(default_factory=dict)
+
+    def add(self, run: bytes) -> None:
+        lines = run.split(b"\n")
+        shapes = _shapes(run)
+        if not lines[-1]:
+            del lines[-1], shapes[-1]
+        counts = Counter(shapes)
+        if len(counts) > _CROWD and len(new := [shape for shape in counts if shape not in self._groups]) > _CROWD:
+            shapes = list(map(_generalise(new).get, shapes, shapes))
+            counts = Counter(shapes)
+        lasts, first = dict(zip(shapes, range(len(shapes)), strict=True)), 0
+        for shape, count in counts.items():
+            first, last = shapes.index(shape, first), lasts[shape]  # A Counter keeps the order of first sight.
+            ends = self.lines + first + 1, _text(lines[first]), self.lines + last + 1, _text(lines[last])
+            self._record(shape, Group(count, *ends))
+        self.lines += len(lines)
+
+    def groups(self) -> list[Group]:
+        """In order of first appearance. Call it once, after the last run."""
+        general = _generalise(self._groups)
+        merged: dict[bytes, Group] = {}
+        for shape, group in self._groups.items():
+            if (kept := merged.setdefault(general.get(shape, shape), group)) is not group:
+                kept.absorb(group)
+        return list(merged.values())
+
+    def _record(self, shape: bytes, group: Group) -> None:
+        if shape in self._groups:
+            self._groups[shape].absorb(group)
+        elif len(self._groups) < _MOST_GROUPS or (len(self._groups) < 2 * _MOST_GROUPS and group.severe):
+            self._groups[shape] = group
+        else:
+            self.ungrouped += group.count
+
+
+def groups(text: str | Bulk) -> list[Group]:
+    """In order of first appearance."""
+    grouping = Grouping()
+    for run in runs(text):
+        grouping.add(run)
+    return grouping.groups()
+
+
+def _text(line: bytes) -> str:
+    return line.decode(errors="replace")
+
+
+def _shapes(run: bytes) -> list[bytes]:
+    """Each line without the characters of numbers, hex ids and addresses. Words keep enough to be told apart."""
+    # In an access log, the status can be all that sets a failure apart.
+    marked = _FAILED_REQUEST.sub(lambda status: b'" wrong' if status[1] else b'" broken', run)
+    return marked.translate(_FIELDS, _NUMERIC).split(b"\n")
+
+
+def _generalise(shapes: Collection[bytes]) -> dict[bytes, bytes]:
+    """Among shapes with as many words as each other, blank out the few places where the word keeps changing."""
+    alike: defaultdict[int, dict[bytes, list[bytes]]] = defaultdict(dict)
+    for shape in shapes:
+        words = shape.split()
+        alike[len(words)][shape] = words
+    general: dict[bytes, bytes] = {}
+    for family in alike.values():
+        columns = list(zip(*family.values(), strict=True))
+        varied = [_BLANK in words or len(words) > max(_VARIED, len(family) / 4) for words in map(set, columns)]
+        # Where most words change, as in prose or code, the lines do not repeat.
+        if 0 < sum(varied) <= len(columns) / 3:
+            columns = [
+                (_BLANK,) * len(family) if blank else words for words, blank in zip(columns, varied, strict=True)
+            ]
+        if columns:
+            general.update(zip(family, map(b" ".join, zip(*columns, strict=True)), strict=True))
+    return general

@@ -1,0 +1,43 @@
+import re
+
+import pytest
+
+from crosscheck.bot.bulk import PART_SIZE
+from crosscheck.bot.hosts.intake import Intake, plain
+from crosscheck.bot.masking import Masker
+from tests.bot.test_masking import CASES
+
+FILLER = b"." * 99 + b"\n"
+SEVERAL_LINES = {name: case for name, case in CASES.items() if "«" in case and "\n" in case.strip()}
+
+
+async def taken_in(raw, *, cut_off=False, step=100_000):
+    intake = Intake(Masker().mask)
+    for start in range(0, len(raw), step):
+        await intake.add(raw[start : start + step])
+    return str(await intake.finish(cut_off=cut_off))
+
+
+@pytest.mark.parametrize("case", SEVERAL_LINES.values(), ids=SEVERAL_LINES.keys())
+async def test_a_break_between_parts_changes_no_mask(case):
+    secret = re.sub("[«»]", "", case).encode()
+    for line_break in re.finditer(b"\n", secret):
+        raw = (FILLER * 6000)[line_break.start() - PART_SIZE :] + secret + b"\n" + FILLER * 200
+
+        assert (await taken_in(raw))[-30_000:] == plain(Masker().mask, raw[-40_000:])[-30_000:]
+
+
+@pytest.mark.parametrize("line", ["é█😀 x\r\n", "\n", "x" * 700_000 + "\n", "no break"], ids=len)
+async def test_nothing_is_lost_or_doubled_between_parts(line):
+    text = line * (1_500_000 // len(line))
+
+    assert await taken_in(text.encode(), step=65_537) == text.replace("\r", "")
+
+
+@pytest.mark.parametrize("lines", [0, 1, 12_000])
+async def test_a_line_that_was_cut_off_is_dropped(lines):
+    assert await taken_in(FILLER * lines + b"saw hf_abcdefghij", cut_off=True) == (FILLER * lines).decode()
+
+
+def test_terminal_codes_cannot_split_a_secret():
+    assert plain(Masker().mask, b"API_\x1b[1mKEY=\x07hunter22\xc2\x9b\xff\rnext\0") == "API_KEY=[masked]\nnext "
