@@ -14,6 +14,17 @@ class MetricNames(Record):
     tokens: tuple[str, ...]
 
 
+class Engine(Record):
+    name: str
+    command: re.Pattern[str]
+    owner: str | None = None
+    """What /v1/models gives as `owned_by`. An engine without it is never asked for a reply."""
+    health: str = "/health"
+    version_routes: tuple[str, ...]
+    version_field: str = "version"
+    metrics_flag: str | None = None
+
+
 class Engines(Record):
     launchers: tuple[str, ...]
     bystanders: frozenset[str]
@@ -23,7 +34,12 @@ class Engines(Record):
     load_begins: str
     load_ends: str
     notable: tuple[str, ...]
+    environment: re.Pattern[str]
+    no_chat: re.Pattern[str]
+    tools_refused: re.Pattern[str]
+    markers: dict[str, tuple[str, ...]]
     metrics: MetricNames
+    known: tuple[Engine, ...]
 
 
 ENGINES = Engines.model_validate(tomllib.loads(files(__package__).joinpath("engines.toml").read_text("utf-8")))

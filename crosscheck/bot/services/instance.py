@@ -4,17 +4,18 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from crosscheck.bot import config
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.host import Host, Output
 from crosscheck.bot.hosts.routines import PROCESS
-from crosscheck.bot.services.engines import ENGINES
-from crosscheck.bot.services.kind import Kind, Launch
+from crosscheck.bot.services.engines import ENGINES, Engine
+from crosscheck.bot.services.kind import Kind, Launch, Supervision
 from crosscheck.bot.services.script import Script
 from crosscheck.bot.services.systemd import Systemd
+from crosscheck.bot.services.vitals import Vitals
 
 _API_KEY = re.compile(r"(?:--api[-_]key[=\0]|\b(?:VLLM|LLAMA)_API_KEY=)([!-~]+)")
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
@@ -28,6 +29,10 @@ class Status:
     """The latest main process, which may have ended."""
     command: str
     """The running process's command line, masked. Empty if none runs."""
+    environment: tuple[str, ...] | None = None
+    """The running process's variables that matter, masked. None if they cannot be read."""
+    vitals: Vitals | None = None
+    supervision: Supervision | None = None
 
 
 class Instance:
@@ -36,6 +41,10 @@ class Instance:
         self.service = service
         self.host = host
         self.kind: Kind = Script(service.script) if service.script else Systemd(service.unit or "")
+        self.engine: Engine | None = None
+        """Known once its command line has been seen."""
+        self.latest: Status | None = None
+        """What `status` last gave, unless it has failed or been asked again since."""
         self._api_key: str | None = None
 
     def __str__(self) -> str:
@@ -43,16 +52,26 @@ class Instance:
 
     async def status(self) -> Status:
         """How the service stands. Looking also teaches the masker the secrets that its process holds."""
+        self.latest = None
         supervision = await self.kind.supervision(self.host)
         result = await self.host.connection.run(PROCESS, self.kind.controls.pid)
-        pid, arguments, environment = [*result.output.decode(errors="replace").split("\036", 2), "", ""][:3]
+        pid, signs, arguments, environment = [*result.output.decode(errors="replace").split("\036", 3), "", "", ""][:4]
         self.host.masker.learn(f"{arguments}\n{environment}")
         if key := _API_KEY.search(f"{arguments}\n{environment}"):
             self._api_key = key[1]
         up = supervision.up if supervision else bool(arguments)
         words = supervision.words if supervision else f"running as process {pid}" if up else "not running"
-        masked = self.host.masker.mask(arguments).rstrip("\0").split("\0") if up and arguments else []
-        return Status(up, words, int(pid) if pid else None, self.host.plain(" ".join(masked).encode()))
+        status = Status(up, words, int(pid) if pid.isdecimal() else None, "", supervision=supervision)
+        if up and arguments:
+            command = self.host.plain(self.host.masker.mask(arguments).rstrip("\0").replace("\0", " ").encode())
+            status = replace(status, command=command, environment=self._shown(environment), vitals=Vitals.parse(signs))
+            self.engine = next((engine for engine in ENGINES.known if engine.command.search(command)), None)
+        self.latest = status
+        return status
+
+    def _shown(self, environment: str) -> tuple[str, ...] | None:
+        variables = sorted(filter(ENGINES.environment.match, environment.split("\0")))
+        return tuple(self.host.plain(variable.encode()) for variable in variables) if environment else None
 
     async def launch(self) -> Launch:
         launch = await self.kind.launch(self.host)
@@ -70,7 +89,11 @@ class Instance:
 
     async def health(self) -> Output | None:
         # SGLang takes up to 20 s to admit that it is unwell.
-        return await self.request("/health", timeout=25) if self.service.url else None
+        return (
+            await self.request(self.engine.health if self.engine else "/health", timeout=25)
+            if self.service.url
+            else None
+        )
 
     async def logs(self, lines: int) -> Output | None:
         command = self._log_command(lines)

@@ -23,6 +23,12 @@ class Supervision:
     words: str
     caveat: str | None
     """Something else that a restart would bring about."""
+    restarts: int = 0
+    """Those that it made by itself."""
+    files: tuple[str, ...] = ()
+    """All that the launch is read from."""
+    program: str = ""
+    folder: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import defaultdict
 from dataclasses import dataclass
 
 from crosscheck.bot.errors import Problem, Refused
@@ -17,6 +18,11 @@ _DIRECTIVE = re.compile(rb"^[ \t]*(\w+)[ \t]*=((?:" + _JOIN + rb"|\\.|[^\\\n])*)
 _TOKEN = re.compile(_JOIN + rb"""|((?:"(?:\\[\s\S]|[^"\\])*"|'(?:\\[\s\S]|[^'\\])*'|\\[^\r\n]|[^\s\\"'])+)""")
 _STALE = "The unit was edited after systemd last read it. Those edits take effect too."
 _NOT_OURS = ("/usr/lib/", "/lib/", "/run/")
+_SUPERVISION = (
+    "ActiveState,SubState,MainPID,NRestarts,Result,StateChangeTimestamp,NeedDaemonReload,ExecMainCode,ExecMainStatus,"
+    "FragmentPath,DropInPaths,EnvironmentFiles,ExecStart,WorkingDirectory"
+)
+_EXITS = {"1": "status {}", "2": "signal {}", "3": "signal {}, with a core dump"}
 
 
 def _exec_starts(source: bytes) -> list[list[Word]]:
@@ -56,6 +62,19 @@ def _commands(source: bytes) -> list[list[Word]]:
 UNIT = Syntax(commands=_commands, quote=_quote)
 
 
+def _state(facts: dict[str, str]) -> str:
+    words = f"{facts['ActiveState']} ({facts['SubState']})"
+    if since := facts["StateChangeTimestamp"]:
+        words += f" since {since}"
+    if ending := _EXITS.get(facts["ExecMainCode"]):
+        words += f", last exit: {ending.format(facts['ExecMainStatus'])}"
+    if facts["Result"] not in ("success", "exit-code", "signal", "core-dump"):
+        words += f", last result {facts['Result']}"
+    if restarts := int(facts["NRestarts"] or 0):
+        words += f", restarted {'once' if restarts == 1 else f'{restarts} times'} by systemd"
+    return words
+
+
 @dataclass(frozen=True)
 class Systemd:
     unit: str
@@ -78,18 +97,19 @@ class Systemd:
         return f"journalctl -u {shlex.quote(self.unit)} -q --no-pager -o short-iso -n"
 
     async def supervision(self, host: Host) -> Supervision:
-        facts = await self._show(
-            host, "ActiveState,SubState,MainPID,NRestarts,Result,StateChangeTimestamp,NeedDaemonReload"
+        facts = await self._show(host, _SUPERVISION)
+        scripts = re.findall(r"(?<=[= ])/\S+\.sh\b", facts["ExecStart"])
+        environments = re.findall(r"(/.*?) \(ignore_errors", facts["EnvironmentFiles"])
+        files = [facts["FragmentPath"], *facts["DropInPaths"].split(), *environments, *scripts]
+        return Supervision(
+            up=facts["ActiveState"] == "active" or facts["MainPID"] != "0",
+            words=_state(facts),
+            caveat=_STALE if facts["NeedDaemonReload"] == "yes" else None,
+            restarts=int(facts["NRestarts"] or 0),
+            files=tuple(dict.fromkeys(filter(None, files))),
+            program="".join(re.findall(r"path=(\S+)", facts["ExecStart"])[-1:]),
+            folder=facts["WorkingDirectory"].lstrip("!-"),
         )
-        words = f"{facts['ActiveState']} ({facts['SubState']})"
-        if since := facts["StateChangeTimestamp"]:
-            words += f" since {since}"
-        if facts["Result"] != "success":
-            words += f", last result {facts['Result']}"
-        if facts.get("NRestarts", "0") != "0":
-            words += f", restarted {facts['NRestarts']} times by systemd"
-        up = facts["ActiveState"] == "active" or facts["MainPID"] != "0"
-        return Supervision(up, words, _STALE if facts["NeedDaemonReload"] == "yes" else None)
 
     async def launch(self, host: Host) -> Launch:
         facts = await self._show(host, "FragmentPath,DropInPaths")
@@ -106,7 +126,10 @@ class Systemd:
         result = await host.connection.run(READ, str(READ_SECONDS), command)
         if result.status != 0:
             raise Problem(f"systemctl failed on {host.name}: {host.plain(result.output).strip() or 'it timed out'}")
-        facts = dict(line.partition("=")[::2] for line in result.output.decode(errors="replace").splitlines())
+        facts: dict[str, str] = defaultdict(str)
+        for line in result.output.decode(errors="replace").splitlines():
+            name, _, value = line.partition("=")
+            facts[name] = f"{facts[name]} {value}".strip()  # A list comes as one line for each item.
         if facts["LoadState"] == "not-found":
             raise Problem(f"{host.name} has no unit {self.unit}. Correct `unit` in the config.")
         return facts

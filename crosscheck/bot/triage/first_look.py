@@ -1,23 +1,25 @@
-"""The first look at a service, by rules, with no model."""
+"""The first look at services: every look at every host at once, and none at the mercy of another."""
 
 import asyncio
-import re
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import get_args
 
 from crosscheck.bot.errors import Problem
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.hosts.host import Output
+from crosscheck.bot.hosts.host import Host
 from crosscheck.bot.hosts.ssh import Unreachable
-from crosscheck.bot.services.engines import ENGINES
 from crosscheck.bot.services.instance import Instance
-from crosscheck.bot.tasks import running, together
-from crosscheck.bot.triage.findings import Finding, Keep, Level, Triage
+from crosscheck.bot.tasks import running
+from crosscheck.bot.triage import changes, edits, engine, gpus, health, logs, machine, service
+from crosscheck.bot.triage.findings import Finding, Keep, Topic, Triage
 
-_LOG_LINES = 2000
-_SHOWN_LINES = 6
-_LINE_LENGTH = 300
-_NOTABLE = [re.compile(pattern) for pattern in ENGINES.notable]
+EARLY_SECONDS = 1.5
+LOOK_SECONDS = 30.0
+
+_logger = logging.getLogger(__name__)
+_HostLook = Callable[[Host, Sequence[Instance], Keep], Awaitable[list[Finding]]]
 
 
 async def triage(
@@ -26,80 +28,98 @@ async def triage(
     keep: Keep,
     early: Callable[[list[Triage]], Awaitable[None]] | None = None,
 ) -> list[Triage]:
-    instances = [instance for service in services for instance in fleet.instances(service)]
-    async with running(_triage(fleet, instance, keep) for instance in instances) as tasks:
-        if early and tasks and (await asyncio.wait(tasks, timeout=1.5))[1]:
-            blanks = [Triage(service=each.name, host=each.host.name, pending=True) for each in instances]
-            await early([task.result() if task.done() else blank for task, blank in zip(tasks, blanks, strict=True)])
-        return await asyncio.gather(*tasks)
+    """`early` is called once with what is known so far, if some looks are slow."""
+    instances = [instance for name in services for instance in fleet.instances(name)]
+    visits = {each.host.name: _Visit(fleet, each.host, instances, keep) for each in instances}
+
+    def results() -> list[Triage]:
+        return [visits[instance.host.name].result(instance) for instance in instances]
+
+    async with running(visit.run() for visit in visits.values()) as tasks:
+        if early and tasks:
+            await asyncio.wait(tasks, timeout=EARLY_SECONDS)
+            if any(result.pending for result in results()):
+                await early(results())
+        await asyncio.gather(*tasks)
+    return results()
 
 
-async def _triage(fleet: Fleet, instance: Instance, keep: Keep) -> Triage:
-    try:
-        await fleet.learn_secrets(instance.host.name, afresh=True)
-        parts = await together(look(instance, keep) for look in (_process, _health, _logs))
-    except Unreachable as why:
-        return Triage(service=instance.name, host=instance.host.name, unreachable=str(why))
-    findings = tuple(finding for part in parts for finding in part)
-    return Triage(service=instance.name, host=instance.host.name, findings=findings)
+@dataclass
+class _Look:
+    topic: Topic
+    instance: Instance | None
+    """None if it is about the whole host."""
+    source: AsyncIterator[Finding]
+    found: list[Finding] = field(default_factory=list)
+    done: bool = False
+
+    async def run(self) -> None:
+        # Hosts print unforeseen things, and a look that trips over one must not take the others with it.
+        (error,) = await asyncio.gather(asyncio.wait_for(self._collect(), LOOK_SECONDS), return_exceptions=True)
+        if error:
+            self.found.append(Finding(topic=self.topic, level="not checked", text=_explain(error)))
+        self.done = True
+
+    async def _collect(self) -> None:
+        async for finding in self.source:
+            self.found.append(finding)
 
 
-async def _process(instance: Instance, keep: Keep) -> list[Finding]:
-    try:
-        status = await instance.status()
-    except Unreachable:
-        raise
-    except Problem as why:
-        return [Finding(topic="Service", level="not checked", text=str(why))]
-    seen = f"{status.words}\n{status.command}"
-    evidence = await keep(Output(instance.host.name, f"state and command line of {instance.name}", seen, 0, "read"))
-    state = Finding(topic="Service", level="fine" if status.up else "bad", text=status.words, evidence=evidence)
-    launch = Finding(topic="Launch", level="fine", lines=(status.command,), evidence=evidence)
-    return [state, launch] if status.command else [state]
+def _explain(error: BaseException) -> str:
+    if isinstance(error, Problem):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return f"no result in {LOOK_SECONDS:g} s"
+    _logger.error("A triage look failed", exc_info=error)
+    return f"a fault in Crosscheck ({type(error).__name__}); its own log has more"
 
 
-async def _health(instance: Instance, keep: Keep) -> list[Finding]:
-    try:
-        output = await instance.health()
-    except Unreachable as why:
-        return [Finding(topic="Health", level="not checked", text=str(why))]
-    if output is None:
-        return [Finding(topic="Health", level="not checked", text="the config gives no url")]
-    level: Level = "fine" if output.status == 200 else "bad"
-    return [Finding(topic="Health", level=level, text=output.ending, evidence=await keep(output))]
+class _Visit:
+    """All the looks at one host."""
 
+    def __init__(self, fleet: Fleet, host: Host, asked: Sequence[Instance], keep: Keep) -> None:
+        self._fleet, self._host, self._keep = fleet, host, keep
+        self._instances = [instance for instance in dict.fromkeys(asked) if instance.host is host]
+        self._looks: list[_Look] = []
+        self._unreachable: str | None = None
 
-async def _logs(instance: Instance, keep: Keep) -> list[Finding]:
-    output = await instance.logs(_LOG_LINES)
-    if output is None:
-        return [Finding(topic="Logs", level="not checked", text="the config gives no log")]
-    if output.status or not output.text.strip():
-        why = output.text.strip()[:_LINE_LENGTH] or "the log is empty, or hidden from this account"
-        return [Finding(topic="Logs", level="not checked", text=why)]
-    lines = output.text.splitlines()
-    notable = notable_lines(lines)
-    span = f"the last {len(lines)} lines" if output.status == 0 else f"{len(lines)} lines ({output.ending})"
-    return [
-        Finding(
-            topic="Logs",
-            level="notable" if notable else "fine",
-            text=f"{'notable' if notable else 'nothing notable'} in {span}",
-            lines=notable,
-            evidence=await keep(output),
+    async def run(self) -> None:
+        try:
+            await self._fleet.learn_secrets(self._host.name, afresh=True)
+        except Unreachable as why:
+            self._unreachable = str(why)
+            return
+        self._looks = [look for instance in self._instances for look in self._looks_at(instance)]
+        self._looks += [_Look("GPUs", None, self._whole(gpus.look)), _Look("Host", None, self._whole(machine.look))]
+        async with running(look.run() for look in self._looks) as tasks:
+            await asyncio.wait(tasks)
+
+    def result(self, instance: Instance) -> Triage:
+        looks = [look for look in self._looks if look.instance in (None, instance)]
+        findings = [finding for look in looks for finding in look.found]
+        awaited = tuple(dict.fromkeys(look.topic for look in looks if not look.done))
+        return Triage(
+            service=instance.name,
+            host=self._host.name,
+            findings=tuple(sorted(findings, key=lambda finding: get_args(Topic).index(finding.topic))),
+            unreachable=self._unreachable,
+            pending=bool(awaited) or not (looks or self._unreachable),
+            awaited=awaited,
         )
-    ]
 
+    def _looks_at(self, instance: Instance) -> list[_Look]:
+        keep = self._keep
+        return [
+            _Look("Service", instance, service.look(instance, keep)),
+            _Look("Logs", instance, logs.look(instance, keep)),
+            _Look("Health", instance, health.look(instance, keep)),
+            _Look("Engine", instance, engine.look(instance, keep)),
+            _Look("Changes", instance, edits.look(instance, keep)),
+            _Look("Changes", instance, changes.look(instance, keep)),
+        ]
 
-def notable_lines(lines: Iterable[str]) -> tuple[str, ...]:
-    """The gravest lines, latest first. Those that differ only in their numbers count as one."""
-    counts: Counter[str] = Counter()
-    latest: dict[str, tuple[int, str]] = {}
-    for position, line in enumerate(lines):
-        shape = re.sub(r'(?<!" )\d+', "", line[:_LINE_LENGTH])  # An HTTP status keeps its first digit.
-        counts[shape] += 1
-        latest[shape] = (position, line[:_LINE_LENGTH])
-    ranked = []
-    for shape, (position, line) in latest.items():
-        if grades := [grade for grade, pattern in enumerate(_NOTABLE) if pattern.search(line.lower())]:
-            ranked.append((grades[0], -position, line if counts[shape] == 1 else f"{line}  ({counts[shape]} times)"))
-    return tuple(line for *_, line in sorted(ranked)[:_SHOWN_LINES])
+    async def _whole(self, look: _HostLook) -> AsyncIterator[Finding]:
+        # Services that nobody asked about are named too, or their processes would look like strays.
+        there = [each for instances in self._fleet.services.values() for each in instances if each.host is self._host]
+        for finding in await look(self._host, there, self._keep):
+            yield finding

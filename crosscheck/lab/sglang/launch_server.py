@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 
 from . import chat, server_args
@@ -27,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         routes = {
             "/health": None,
             "/health_generate": None,
-            "/v1/models": {"object": "list", "data": [{"id": name, "object": "model"}]},
+            "/v1/models": {"object": "list", "data": [{"id": name, "object": "model", "owned_by": "sglang"}]},
             "/server_info": vars(FLAGS) | {"version": "simulated"},
         }
         if self.path == "/metrics" and FLAGS.enable_metrics:
@@ -63,7 +64,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        log(f'INFO: 127.0.0.1:{self.client_address[1]} - "{self.requestline}" {code}')
+        log(f'INFO: 127.0.0.1:{self.client_address[1]} - "{self.requestline}" {code} {HTTPStatus(int(code)).phrase}')
 
 
 class Server(socketserver.ThreadingTCPServer):

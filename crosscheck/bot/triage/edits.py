@@ -1,0 +1,42 @@
+"""Edits to the files that a service is launched from."""
+
+import re
+import shlex
+from collections.abc import AsyncIterator
+
+from crosscheck.bot.services.instance import Instance, Status
+from crosscheck.bot.triage.changes import LATELY, since_start
+from crosscheck.bot.triage.findings import Finding, Keep, span, why_not
+
+_CONFIG = re.compile(r"--config[ =](\S+)")
+_MODIFIED = re.compile(r"^(\d+) (?:/proc/\d+/cwd/)?(.+)$", re.MULTILINE)
+
+
+async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
+    status = instance.latest or await instance.status()
+    output = await instance.host.read(
+        f"date +%s && stat -L -c '%Y %n' {shlex.join(_files(instance, status))}", timeout=5
+    )
+    now, files = output.text.partition("\n")[0], _MODIFIED.findall(output.text)
+    if not files or not now.isdecimal():
+        why = why_not(output) if not now.isdecimal() else "they cannot be read"
+        yield Finding(topic="Changes", level="not checked", text=f"launch files: {why}", gist="launch files")
+        return
+    evidence = await keep(output)
+    ago = {path: int(now) - int(modified) for modified, path in files}
+    unread = [path for modified, path in files if since_start(int(modified), status)]
+    for path in unread:
+        text = f"{path} was edited {span(ago[path])} ago, after the process started"
+        yield Finding(topic="Changes", level="notable", text=text, evidence=evidence)
+    if not unread and status.supervision and status.supervision.caveat:
+        text = "the unit was edited after systemd last read it"
+        yield Finding(topic="Changes", level="notable", text=text, evidence=evidence)
+    for path in sorted(ago.keys() - unread, key=ago.__getitem__):
+        text = f"{path} was written {span(ago[path])} ago"
+        yield Finding(topic="Changes", level="fine", text=text, evidence=evidence, context=ago[path] < LATELY)
+
+
+def _files(instance: Instance, status: Status) -> list[str]:
+    configs = [at if at.startswith("/") else f"/proc/{status.pid}/cwd/{at}" for at in _CONFIG.findall(status.command)]
+    script = [instance.service.script.path] if instance.service.script else []
+    return [*script, *(status.supervision.files if status.supervision else ()), *configs]

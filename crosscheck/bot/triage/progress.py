@@ -1,0 +1,60 @@
+"""An engine's load, and whether its tokens still advance."""
+
+import asyncio
+from collections.abc import Sequence
+
+from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.services.metrics import Gauges, gauges
+from crosscheck.bot.triage.findings import Finding, Level
+
+_SAMPLES = 8
+_FULL = 0.95
+
+
+def busy(now: Gauges) -> bool:
+    return bool(now.running or now.queued)
+
+
+def words(now: Gauges) -> str:
+    parts = (("{:.0f} running", now.running), ("{:.0f} queued", now.queued), ("KV cache {:.0%} used", now.kv_used))
+    return ", ".join(form.format(value) for form, value in parts if value is not None) or "no load reported"
+
+
+def load(now: Gauges, evidence: str | None) -> Finding:
+    backed_up = now.queued and (now.queued > (now.running or 0) or (now.kv_used or 0) >= _FULL)
+    level: Level = "notable" if backed_up else "fine"
+    text = f"requests are backing up: {words(now)}" if backed_up else words(now)
+    gist = words(now) if busy(now) else "idle"
+    return Finding(topic="Engine", level=level, text=text, evidence=evidence, gist=gist, context=True)
+
+
+async def watch(instance: Instance, first: Gauges | None, seconds: float) -> list[Gauges]:
+    """Samples, until tokens advance or the time is up."""
+    samples = [first] if first and first.tokens is not None else []
+    while 0 < len(samples) <= _SAMPLES and samples[-1].tokens == samples[0].tokens:
+        await asyncio.sleep(seconds / _SAMPLES)
+        if not (sample := await gauges(instance)):
+            return []
+        samples.append(sample)
+    return samples
+
+
+def judge(samples: Sequence[Gauges], seconds: float, *, asked: bool) -> tuple[Level, str]:
+    """`asked` means that a small request of ours went unanswered meanwhile."""
+    silence = f"a small real request got no reply in {seconds:g} s"
+    if len(samples) < 2:
+        unknown = "no metrics tell whether tokens advance"
+        return ("bad", f"hung or overloaded: {silence}, and {unknown}") if asked else ("not checked", unknown)
+    if samples[-1].tokens != samples[0].tokens:
+        return (
+            ("notable", f"slow, but not hung: tokens advance, yet {silence}") if asked else ("fine", "tokens advance")
+        )
+    # A prefill moves no counter until it ends, but it fills the cache. Early samples are moved by our own request.
+    if len({sample.kv_used for sample in samples[len(samples) // 2 :]}) > 1:
+        return "notable", f"no new token in {seconds:g} s, but KV use still moves, as it does in a long prefill"
+    if asked:
+        return "bad", f"looks hung: no token in {seconds:g} s, and no reply to a small request ({words(samples[-1])})"
+    if not busy(samples[-1]):
+        return "fine", "it has become idle"
+    # An idle SGLang refreshes its gauges only now and then, so they alone prove nothing.
+    return "notable", f"may be hung: no token in {seconds:g} s ({words(samples[-1])})"

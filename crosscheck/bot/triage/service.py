@@ -1,0 +1,61 @@
+"""The service's process: its state, how it was launched, and its limits."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from crosscheck.bot.hosts.host import Output
+from crosscheck.bot.services.instance import Instance, Status
+from crosscheck.bot.services.vitals import Vitals
+from crosscheck.bot.triage.findings import Finding, Keep, Level, span
+
+_LOOP_RESTARTS = 3
+_LOOP_SECONDS = 900
+"""A crash can come at the end of a long model load."""
+_DAY = 86_400
+_LIMITS = ("locked memory", "processes", "address space")
+
+
+async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
+    status = instance.latest or await instance.status()
+    findings = list(judge(status))
+    seen = "\n".join(text for finding in findings for text in (finding.text, *finding.lines) if text)
+    evidence = await keep(Output(instance.host.name, f"state, launch and limits of {instance.name}", seen, 0, "read"))
+    for finding in findings:
+        yield finding.model_copy(update={"evidence": evidence})
+
+
+def judge(status: Status) -> Iterator[Finding]:
+    yield _state(status)
+    if not status.command:
+        return
+    yield _limits(status.vitals)
+    yield Finding(topic="Launch", level="fine", lines=(*(status.environment or ()), status.command), context=True)
+    if status.environment is None:
+        yield Finding(topic="Launch", level="not checked", text="its environment cannot be read", gist="environment")
+
+
+def _state(status: Status) -> Finding:
+    vitals, restarts = status.vitals, status.supervision.restarts if status.supervision else 0
+    age = vitals.age if vitals else 0
+    gist = f"up {span(age)}" if vitals else "up"
+    text = f"{status.words}, {gist}" if vitals and not status.supervision else status.words
+    level: Level = "fine"
+    if restarts >= _LOOP_RESTARTS and age < _LOOP_SECONDS:
+        level, text = "bad", f"keeps crashing: {text}"
+    elif not status.up:
+        level = "bad"
+    elif vitals and vitals.state == "T":
+        level, text = "bad", f"frozen by a stop signal: {text}"
+    elif restarts and age < _DAY:
+        level = "notable"
+    return Finding(topic="Service", level=level, text=text, gist=gist, context=True)
+
+
+def _limits(vitals: Vitals | None) -> Finding:
+    most = vitals.limits.get("open files", "") if vitals else ""
+    if not vitals or vitals.open_files is None or not most.isdecimal():
+        return Finding(topic="Service", level="not checked", text="its open files cannot be counted", gist="limits")
+    text = f"{vitals.open_files} files open, of a limit of {most}"
+    if vitals.open_files >= 0.8 * int(most):
+        return Finding(topic="Service", level="bad" if vitals.open_files >= 0.95 * int(most) else "notable", text=text)
+    others = ", ".join(f"{name} {vitals.limits[name]}" for name in _LIMITS if name in vitals.limits)
+    return Finding(topic="Service", level="fine", text=f"{text}. Other limits: {others}")

@@ -1,0 +1,24 @@
+"""What is known about log lines. The facts are in `signatures.toml`."""
+
+import re
+import tomllib
+from importlib.resources import files
+
+from crosscheck.bot.records import Record
+
+
+class Signature(Record):
+    pattern: re.Pattern[str]
+    meaning: str
+    grave: bool = False
+
+
+class Knowledge(Record):
+    routine: tuple[re.Pattern[str], ...]
+    filler: re.Pattern[str]
+    launched: re.Pattern[str]
+    serving: re.Pattern[str]
+    signatures: tuple[Signature, ...]
+
+
+KNOWN = Knowledge.model_validate(tomllib.loads(files(__package__).joinpath("signatures.toml").read_text("utf-8")))

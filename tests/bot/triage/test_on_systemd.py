@@ -1,0 +1,92 @@
+import asyncio
+
+import pytest
+
+from crosscheck.bot import config
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.triage import engine, gpus, machine
+from crosscheck.lab.practice_host import ENGINE_SOURCE
+from tests.bot.triage.looking import HEALTHY, first_look
+from tests.standins.systemd_host import allow_build_time
+
+pytestmark = allow_build_time
+
+UNIT = "/etc/systemd/system/kimi.service"
+TEXT = f"""[Service]
+WorkingDirectory=/srv/kimi
+Environment=NCCL_P2P_DISABLE=1 HF_TOKEN=not-a-real-token-1234 COLOUR=blue
+EnvironmentFile=-/etc/kimi.env
+ExecStart=/usr/bin/python3 -m sglang.launch_server {" ".join(HEALTHY)}
+Restart=always
+"""
+
+
+@pytest.fixture
+async def fleet(systemd_host, monkeypatch):
+    async def nothing(*_):
+        return []
+
+    # The container shares the disks and the kernel log of whatever machine runs the tests.
+    monkeypatch.setattr(gpus, "look", nothing)
+    monkeypatch.setattr(machine, "look", nothing)
+    systemd_host.put(ENGINE_SOURCE, "/srv/kimi/sglang")
+    systemd_host.write(UNIT, TEXT)
+    systemd_host.run(
+        "systemctl daemon-reload; systemctl start kimi\n"
+        "curl -fs --retry 30 --retry-delay 1 --retry-connrefused http://127.0.0.1:30000/health"
+    )
+    service = config.Service(hosts=["gpu1"], unit="kimi.service", url="http://127.0.0.1:30000")
+    hosts = {"gpu1": config.Host(ssh="gpu1")}
+    fleet = Fleet(config.Config(ssh_config=systemd_host.ssh_config, hosts=hosts, services={"kimi": service}))
+    yield fleet
+    await fleet.aclose()
+
+
+async def test_it_is_calm_until_it_hangs_behind_green_health(fleet, systemd_host, monkeypatch):
+    (calm,) = await first_look(fleet)
+    assert "nothing wrong found" in calm
+
+    monkeypatch.setattr(engine, "PATIENCE", 2)
+    systemd_host.run("touch /srv/kimi/stall")
+    post = await first_look(fleet)
+
+    assert post[1].startswith("Engine: looks hung")
+    assert "Health: HTTP 200" in post
+    assert any(text.startswith("HF_TOKEN=[masked]\nNCCL_P2P_DISABLE=1\n/usr/bin/python3 -m") for text in post)
+
+
+async def test_edits_commits_packages_and_an_odd_line_are_found(fleet, systemd_host):
+    await asyncio.sleep(2)
+    systemd_host.run(
+        f"echo LimitNOFILE=4096 >>{UNIT}; echo A=1 >/etc/kimi.env; cd /srv/kimi; git init -q\n"
+        "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m 'Shrink the pool'\n"
+        'echo "$(date "+%F %T") upgrade nvidia-driver:amd64 570.1 580.2" >>/var/log/dpkg.log\n'
+        "mkdir -p /usr/local/lib/python3.11/dist-packages/transformers-5.0.0.dist-info\n"
+        "fix=~/.local/state/crosscheck/kimi/changes/s1-P1; mkdir -p $fix; echo $(date +%s) ended kept >$fix/journal\n"
+        "for procs in $(find /sys/fs/cgroup -path '*/kimi.service/cgroup.procs'); do echo $$ >$procs; done\n"
+        "(echo 'page table rebuilt with 3 holes'; sleep 1) | systemd-cat"
+    )
+
+    post = "\n".join(await first_look(fleet))
+
+    assert "unusual lines" in post
+    assert "page table rebuilt with 3 holes" in post
+    for path in (UNIT, "/etc/kimi.env"):
+        assert f"{path} was edited" in post
+    for fact in ("transformers 5.0.0", "Shrink the pool", "nvidia-driver 580.2", "our fix s1-P1 was applied"):
+        assert fact in post
+
+
+async def test_a_crash_loop_shows_its_cause(fleet, systemd_host):
+    systemd_host.write(UNIT, TEXT.replace("--enable-metrics", "--mem-fraction-static 0.99"))
+    systemd_host.run(
+        "systemctl daemon-reload; systemctl restart kimi\n"
+        'until [ "$(systemctl show --value -p NRestarts kimi)" -ge 3 ]; do sleep 0.2; done'
+    )
+
+    post = await first_look(fleet)
+
+    assert post[1].startswith("Service: keeps crashing")
+    for fact in ("a GPU ran out of memory", "status=1/FAILURE", "nothing accepts connections"):
+        assert fact in "\n".join(post)
+    assert "unusual" not in "\n".join(post)
