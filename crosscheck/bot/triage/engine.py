@@ -14,7 +14,7 @@ from crosscheck.bot.triage.findings import Finding, Keep
 
 PATIENCE = 12.0
 """How long an engine may go without a token or a reply before it looks hung."""
-_ASK_SECONDS = 4
+_ASK_SECONDS = 8
 
 
 async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:

@@ -1,6 +1,7 @@
 """An engine's load, and whether its tokens still advance."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from crosscheck.bot.services.instance import Instance
@@ -31,7 +32,8 @@ def load(now: Gauges, evidence: str | None) -> Finding:
 async def watch(instance: Instance, first: Gauges | None, seconds: float) -> list[Gauges]:
     """Samples, until tokens advance or the time is up."""
     samples = [first] if first and first.tokens is not None else []
-    while 0 < len(samples) <= _SAMPLES and samples[-1].tokens == samples[0].tokens:
+    deadline = time.monotonic() + seconds
+    while samples and samples[-1].tokens == samples[0].tokens and time.monotonic() < deadline:
         await asyncio.sleep(seconds / _SAMPLES)
         if not (sample := await gauges(instance)):
             return []
