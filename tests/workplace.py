@@ -10,6 +10,8 @@ from crosscheck.bot.config import Secrets, load
 from crosscheck.bot.tasks import cancel
 from crosscheck.handlers.slack.serve import serve
 from crosscheck.lab.faults import FAULTS
+from crosscheck.lab.faults.missing_parser.script import CHECK
+from crosscheck.lab.messages import Call, Reply
 from crosscheck.lab.scripting import role_of
 
 FAULT = FAULTS["missing-parser"]
@@ -54,6 +56,12 @@ def planning(*flags, **more):
     """An edit that makes an answer's plan set these `name=value` flags."""
     changes = [{"action": "set", "flag": flag.partition("=")[0], "value": flag.partition("=")[2]} for flag in flags]
     return lambda answer: answer["plan"].update(changes=changes, **more)
+
+
+def asking_for_load(load):
+    """An override with which an agent also asks for this load in its first turn."""
+    call = Call("check", {"service": "kimi", "check": CHECK | {"load": load}})
+    return lambda request, scripted: scripted if request.turn else Reply(*scripted.calls, call)
 
 
 def toml(value):

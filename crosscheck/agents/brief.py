@@ -65,6 +65,7 @@ def _services(fleet: Fleet) -> Iterator[str]:
         where = [f"on {', '.join(service.hosts)}", first.kind.description]
         where += [f"logs to {service.log}"] if service.log else []
         where += [f"serves {service.url}"] if service.url else ["has no URL for requests"]
+        where += [f"has the repro scripts {', '.join(service.checks)}"] if service.checks else []
         yield f"- {name}: {'; '.join(where)}"
     yield f"Hosts you can read: {', '.join(fleet.hosts)}"
 
@@ -73,7 +74,7 @@ def _first_look(round: Round) -> Iterator[str]:
     for result in round.triage.results if round.triage else ():
         yield f"{result.service} on {result.host}: {result.unreachable or ''}"
         for finding in result.findings:
-            yield f"- {finding.topic} ({finding.evidence or finding.level}): {finding.text}"
+            yield f"- {finding.topic} ({', '.join(filter(None, [finding.level, finding.evidence]))}): {finding.text}"
             yield from (f"    {line}" for line in finding.lines)
 
 

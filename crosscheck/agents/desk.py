@@ -37,7 +37,7 @@ class Desk:
         async def accept(filled: Form) -> Form:
             return filled
 
-        answer = Tool("answer", "Give your answer.", form, accept)
+        answer = Tool("answer", form, accept)
         transcript = Transcript(self.setup(role, role, [answer]))
         await transcript.tell_once(text)
         return await Agent(role, self.models, self.purse, transcript, answer, most_tokens=_CONSULTATION_TOKENS).run()

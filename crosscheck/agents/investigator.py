@@ -16,7 +16,7 @@ from crosscheck.agents.loop import Agent
 from crosscheck.agents.model import Watcher
 from crosscheck.agents.prompts import prompt
 from crosscheck.agents.purse import OverBudget
-from crosscheck.agents.reading import reading_tools
+from crosscheck.agents.reading import Reading
 from crosscheck.agents.tool import Tool
 from crosscheck.agents.transcript import Transcript, Turn, text_block
 from crosscheck.agents.vetting import Vetting
@@ -78,8 +78,8 @@ class Investigators:
     async def _investigate(self, role: Role, material: str, warm: asyncio.Event) -> Answered | GaveUp:
         desk, session, round = self._desk, self._session, self._round
         vetting = Vetting(session, desk.fleet, role, len(round.questions or ()))
-        answer = Tool("answer", "Give your answer, which ends your work.", Answer, vetting.accept)
-        tools = reading_tools(session, desk.fleet)
+        answer = Tool("answer", Answer, vetting.accept)
+        tools = Reading(session, desk.fleet, lambda evidence: transcript.mentions(evidence)).tools
         setup = desk.setup(role, "investigate", [*tools, answer])
         transcript = await Transcript.resume(session, f"transcript:{round.number}:{role}", setup)
         if not transcript.messages:

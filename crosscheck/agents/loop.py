@@ -92,8 +92,7 @@ class Agent(Generic[T]):
 
     def _in_words(self, call: Block) -> str:
         try:
-            tool = self._tool(call["name"], 0)
-            return tool.in_words(tool.parse(call["input"]))
+            return str(self._tool(call["name"], 0).parse(call["input"]))
         except Refused:
             return "a call that was not valid"
 

@@ -1,58 +1,160 @@
 """The tools with which agents look at hosts. Whatever they see is stored as evidence first."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import Field, model_validator
 
 from crosscheck.agents.desk import fenced
+from crosscheck.agents.load import under_load
 from crosscheck.agents.tool import Tool
 from crosscheck.bot import checks
+from crosscheck.bot.differences import differences
+from crosscheck.bot.digest import digest
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
+from crosscheck.bot.sampling import sample
 from crosscheck.bot.sessions import evidence
 from crosscheck.bot.sessions.log import Session
 
+_LONGEST_SAMPLING = 300
+
 
 class Read(Record):
+    """Run a read-only shell command on a host.
+
+    Pipes, &&, ||, ;, cd and globs work, as do awk, sed, jq and python3 as filters, and curl to a service. Variables,
+    substitution and writing do not. Of large output you get a digest.
+    """
+
     host: str
     command: str
 
+    def __str__(self) -> str:
+        return f"{self.host}: {self.command}"
 
-class RunCheck(Record):
+
+class Sample(Read):
+    """Repeat a read to follow numbers over time, such as RSS, queue depth or GPU memory.
+
+    Each line that it prints is one series, whose value is the last number on the line.
+    """
+
+    count: int = Field(ge=2, le=60)
+    every: float = Field(ge=0.5)
+    """Seconds. Five minutes at most in all."""
+
+    @model_validator(mode="after")
+    def _ends_soon(self) -> Self:
+        if (self.count - 1) * self.every > _LONGEST_SAMPLING:
+            raise ValueError(f"sampling may take {_LONGEST_SAMPLING} s at most")
+        return self
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} ({self.count} times, every {self.every:g} s)"
+
+
+class Place(Record):
     service: str
     host: str | None = None
-    """One of the service's hosts. The first by default."""
+    """The service's first host by default."""
+
+    def __str__(self) -> str:
+        return f"{self.service} on {self.host}" if self.host else self.service
+
+
+class RunCheck(Place):
+    """Send a request to a service, or run a read or repro script on its host, and have code judge the result.
+
+    Use it to reproduce the fault and to try a plan's check.
+    """
+
     check: checks.Check
 
+    def __str__(self) -> str:
+        load = f" ({self.check.load})" if self.check.load else ""
+        return f"{super().__str__()}: {self.check.probe.partition(' {')[0]}{load}"
 
-def reading_tools(session: Session, fleet: Fleet) -> list[Tool[Any, str]]:
-    async def shown(output: Output, verdict: str = "") -> str:
-        if not (name := await evidence.keep(session, output)):
+
+class Compare(Record):
+    """List what differs between two running services: flags, environment, packages, driver, kernel and commit."""
+
+    sick: Place
+    healthy: Place
+
+    def __str__(self) -> str:
+        return f"compare {self.sick} with {self.healthy}"
+
+
+class Open(Record):
+    """Page through the whole of some evidence, or search it. Quotes leave out the line numbers."""
+
+    id: str
+    search: str | None = None
+    """Literal text, in any case."""
+    context: int = Field(default=0, ge=0, le=20)
+    first_line: int = Field(default=1, ge=1)
+    lines: int = Field(default=100, ge=1, le=400)
+
+    def __str__(self) -> str:
+        return f"search {self.id} for {self.search}" if self.search else f"{self.id} from line {self.first_line}"
+
+
+@dataclass(frozen=True)
+class Reading:
+    session: Session
+    fleet: Fleet
+    was_given: Callable[[str], bool]
+    """Whether the agent has been given this evidence id. What others read stays out of its sight."""
+
+    @property
+    def tools(self) -> list[Tool[Any, str]]:
+        return [
+            Tool("read", Read, self._read),
+            Tool("check", RunCheck, self._check),
+            Tool("evidence", Open, self._open),
+            Tool("sample", Sample, self._sample),
+            Tool("compare", Compare, self._compare),
+        ]
+
+    async def _read(self, call: Read) -> str:
+        return await self._shown(await self.fleet.read(call.host, call.command))
+
+    async def _check(self, call: RunCheck) -> str:
+        instance = await self.fleet.instance(call.service, call.host)
+        call.check.vet(self.fleet, instance)
+        if call.check.load:
+            ended = await under_load(self.session, instance, call.check)
+            if not ended.evidence:
+                raise Refused(f"The load {ended.judgement}.")
+            text = await evidence.body(self.session, ended.evidence) or ""
+            return f"{ended.evidence}: The check {ended.judgement}\n{fenced('output', text)}"
+        output, judgement = await checks.run(call.check, self.fleet, instance)
+        return await self._shown(output, f". The check {judgement}" if call.check.expect or call.check.script else "")
+
+    async def _open(self, call: Open) -> str:
+        if not self.was_given(call.id):
+            raise Refused(f"You have been given no evidence {call.id}.")
+        if call.search:
+            found = await evidence.search(self.session, call.id, call.search, call.context)
+        else:
+            found = await evidence.page(self.session, call.id, call.first_line, call.lines)
+        return f"{call.id}:\n{fenced('output', found)}"
+
+    async def _sample(self, call: Sample) -> str:
+        return await self._shown(await sample(self.fleet, call.host, call.command, count=call.count, every=call.every))
+
+    async def _compare(self, call: Compare) -> str:
+        sick, healthy = [await self.fleet.instance(place.service, place.host) for place in (call.sick, call.healthy)]
+        if sick is healthy:
+            raise Refused(f"Both are {sick}. Name two hosts, or two services.")
+        return await self._shown(await differences(sick, healthy))
+
+    async def _shown(self, output: Output, verdict: str = "") -> str:
+        if not (name := await evidence.keep(self.session, output)):
             raise Refused("This session can store no more evidence. Answer from what you have.")
-        return f"{name}: {output.ending}{verdict}\n{fenced('output', evidence.excerpt(output.text))}"
-
-    async def read(call: Read) -> str:
-        return await shown(await fleet.read(call.host, call.command))
-
-    async def check(call: RunCheck) -> str:
-        output, judgement = await checks.run(call.check, fleet, await fleet.instance(call.service, call.host))
-        return await shown(output, f". The check {judgement}" if call.check.expect else "")
-
-    return [
-        Tool(
-            "read",
-            "Run a read-only shell command on a host. Pipes, &&, ;, cd and globs work; variables, substitution "
-            "and writing do not. Of long output you get both ends.",
-            Read,
-            read,
-            lambda call: f"{call.host}: {call.command}",
-        ),
-        Tool(
-            "check",
-            "Send one HTTP request to a service, or run one read on its host, and have code judge the result. "
-            "Use it to reproduce the fault, to read /metrics or /server_info, and to try a plan's check.",
-            RunCheck,
-            check,
-            lambda call: f"{call.service}: {call.check.probe.partition(' {')[0]}",
-        ),
-    ]
+        return f"{name}: {output.ending}{verdict}\n{fenced('output', await asyncio.to_thread(digest, output.text))}"

@@ -19,16 +19,19 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Tool(Generic[Input, Result]):
     name: str
-    description: str
     input: type[Input]
+    """Its docstring describes the tool to the model, and its `str` a call to people who watch."""
     run: Callable[[Input], Awaitable[Result]]
     """May raise a Problem, which the model gets to read."""
-    in_words: Callable[[Input], str] = str
-    """What a call does, for people who watch."""
 
     @property
     def definition(self) -> Block:
-        return {"name": self.name, "description": self.description, "input_schema": _schema(self.input)}
+        schema = dict(_schema(self.input))
+        return {
+            "name": self.name,
+            "description": schema.pop("description", "Give your answer."),
+            "input_schema": schema,
+        }
 
     def parse(self, arguments: object) -> Input:
         try:
@@ -37,11 +40,21 @@ class Tool(Generic[Input, Result]):
             raise Refused("\n".join(["The input is not valid.", *faults(error)])) from None
 
 
-class _Untitled(GenerateJsonSchema):
+class _Brief(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        """A field that may be null may be left out too, which is shorter to say."""
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> dict[str, Any]:
+        return {key: value for key, value in super().default_schema(schema).items() if value is not None}
 
 
 @cache
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
-    return model.model_json_schema(schema_generator=_Untitled)
+    return model.model_json_schema(schema_generator=_Brief)

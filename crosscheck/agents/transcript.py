@@ -5,6 +5,7 @@ and tools: a run that resumes after an upgrade goes on with the ones it began wi
 """
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
@@ -68,6 +69,11 @@ class Transcript:
             session, name = self._home
             await session.store(name, self._turns + 1, json.dumps(vars(turn)))
         self._extend(turn)
+
+    def mentions(self, word: str) -> bool:
+        """Whether the word stands in anything that the model was sent."""
+        sent = json.dumps([message for message in self.messages if message["role"] == "user"])
+        return bool(re.search(rf"\b{re.escape(word)}\b", sent))
 
     def was_told(self, text: str) -> bool:
         return text in self._told

@@ -32,6 +32,8 @@ class Claim(Record):
 
 
 class Answer(Record):
+    """Give your answer, which ends your work."""
+
     cause: Claim
     confidence: Literal["high", "medium", "low"]
     fix: str = Field(min_length=1)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from crosscheck.bot.errors import Refused
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
@@ -85,25 +86,39 @@ class Expectation(Record):
                 return found not in (None, "", [], {})
 
 
+class Load(Record):
+    requests: int = Field(ge=2, le=2000)
+    concurrency: int = Field(ge=1, le=128)
+
+    def __str__(self) -> str:
+        return f"{self.requests} requests, {self.concurrency} at a time"
+
+
 class Check(Record):
-    """One request or read. It passes if it succeeds and every expectation holds."""
+    """One request, read or script. It passes if it succeeds and every expectation holds."""
 
     request: Request | None = None
     read: str | None = None
-    """A shell command, in place of a request."""
+    """A shell command."""
+    script: str | None = None
+    """The name of one of the operator's repro scripts, if the brief lists any."""
     expect: tuple[Expectation, ...] = Field(default=(), max_length=8)
     """What a healthy service gives."""
+    load: Load | None = None
+    """Repeats the request. A person must approve it, so use it only for a fault that one request cannot show."""
 
     @model_validator(mode="after")
     def _has_one_probe(self) -> Self:
-        if (self.request is None) == (self.read is None):
-            raise ValueError("give exactly one of `request` and `read`")
+        if [self.request, self.read, self.script].count(None) != 2:
+            raise ValueError("give exactly one of `request`, `read` and `script`")
+        if self.load and not self.request:
+            raise ValueError("only a `request` can be repeated as load")
         return self
 
     @property
     def probe(self) -> str:
         if not self.request:
-            return self.read or ""
+            return self.read or f"the operator's script {self.script}"
         if self.request.body is None:
             return f"GET {self.request.path}"
         return f"POST {self.request.path} {json.dumps(self.request.body, ensure_ascii=False)}"
@@ -112,13 +127,16 @@ class Check(Record):
         """Raise Refused now if running it there later would."""
         if self.request:
             instance.url(self.request.path)
-        else:
-            fleet.judge(instance.host.name, self.probe)
+        elif self.read is not None:
+            fleet.judge(instance.host.name, self.read)
+        elif self.script not in (scripts := instance.service.checks):
+            raise Refused(f"{instance.name} has no script {self.script!r}. It has: {', '.join(scripts) or 'none'}.")
 
 
 class Judgement(Record):
     verdict: Verdict
     unmet: tuple[str, ...] = ()
+    """What fell short, or under load, how often."""
     answered: bool = True
     """False if the service gave no answer at all, as when it is down or hung."""
 
@@ -128,6 +146,8 @@ class Judgement(Record):
 
 
 async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, Judgement]:
+    """Run the probe once, whatever load the check asks for."""
+    check.vet(fleet, instance)
     if request := check.request:
         body = request.body
         if body is not None and "max_completion_tokens" not in body:
@@ -136,6 +156,11 @@ async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, J
         if output.status is None or output.status >= 300:
             answered = output.status not in (None, 502, 503, 504)
             return output, Judgement(verdict="failed", unmet=(output.ending,), answered=answered)
+    elif check.script:
+        script = instance.service.checks[check.script]
+        output = await instance.host.read(script, shown_as=check.probe, timeout=REQUEST_SECONDS)
+        if output.status != 0:
+            return output, Judgement(verdict="failed" if output.status == 1 else "inconclusive", unmet=(output.ending,))
     else:
         output = await fleet.read(instance.host.name, check.probe)
         # Exit status 1 with nothing printed is how grep and its like report no match.

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 from crosscheck.bot.answers import Arm, Claim
 from crosscheck.bot.records import Record
+from crosscheck.bot.sessions.approvals import Card
 from crosscheck.bot.sessions.events import Outcome
-from crosscheck.bot.sessions.state import ARMS, Card, Round, State
+from crosscheck.bot.sessions.state import ARMS, Round, State
 
 
 class ArmSummary(Record):
@@ -88,6 +89,6 @@ def _plan(card: Card) -> PlanSummary:
         changes=(*map(str, plan.changes), "restart"),
         status=card.status,
         approved_by=tuple(card.approvers),
-        rejected_by=tuple(by for by, decision in card.decisions.items() if not decision.approve),
+        rejected_by=tuple(card.rejecters),
         outcomes={host: run.settled.outcome for host, run in card.runs.items() if run.settled},
     )

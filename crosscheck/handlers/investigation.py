@@ -12,6 +12,7 @@ from crosscheck.bot.sessions.events import Briefed, Concluded, Offer, Triaged
 from crosscheck.bot.sessions.log import Session
 from crosscheck.bot.sessions.state import ARMS, Round
 from crosscheck.bot.tasks import first
+from crosscheck.bot.triage.findings import Triage
 from crosscheck.bot.triage.first_look import triage
 from crosscheck.handlers.runtime import Runtime
 
@@ -23,9 +24,12 @@ async def investigate(runtime: Runtime, session: Session, round: Round) -> None:
 
 async def _work(runtime: Runtime, session: Session, round: Round) -> Comparison | None:
     desk = runtime.desk(session)
-    if not round.triage:
-        results = await triage(runtime.fleet, round.services, partial(evidence.keep, session))
-        await session.append(Triaged(results=tuple(results)), once=f"triaged:{round.number}")
+
+    async def record(results: list[Triage]) -> None:
+        await session.append(Triaged(results=tuple(results)))
+
+    if not round.triaged:
+        await record(await triage(runtime.fleet, round.services, partial(evidence.keep, session), early=record))
     if round.triage and all(result.unreachable for result in round.triage.results):
         raise Problem("I could reach none of the hosts, so I sent no agents. The first look says why.")
     if round.questions is None:

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from tests.workplace import COMMAND, INVESTIGATORS, crosscheck, never, planning, unboxed
+from tests.workplace import COMMAND, INVESTIGATORS, asking_for_load, crosscheck, never, planning, unboxed
 
 
 @asynccontextmanager
@@ -208,3 +208,14 @@ async def test_leaving_before_the_restart_leaves_nothing_for_serve_to_apply(offi
         assert await process.wait() == 1
 
     assert "Not applied on gpu1" in unboxed((await crosscheck("summary"))[1])
+
+
+async def test_load_is_asked_for_in_the_terminal_and_never_sent_without_one(office):
+    office.write_config()
+    office.model.override("solo", asking_for_load({"requests": 10, "concurrency": 2}))
+
+    assert "load L1 was not approved" in (await crosscheck("ask", "kimi is slow"))[1]
+    async with terminal("ask", "kimi is slow") as (_, shows, press):
+        await shows("Approve load L1?")
+        press(b"y\n")
+        assert "10 of 10 requests failed" in await shows("Approve plan P1?")

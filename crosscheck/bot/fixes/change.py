@@ -42,7 +42,7 @@ class Change:
     async def begin(self, edit: Edit | None) -> Journal:
         """The host lets each id begin only once."""
         controls, service = self.instance.kind.controls, self.instance.service
-        health_url = self.instance.url("/health") if service.url else ""
+        health_url = self.instance.url(self.instance.health_path) if service.url else ""
         files = []
         if edit:
             contents = (edit.launch.file.content, edit.after)

@@ -8,7 +8,7 @@ import itertools
 from contextlib import suppress
 from typing import Literal
 
-from crosscheck.bot import checks, plans
+from crosscheck.bot import load, plans
 from crosscheck.bot.checks import Judgement
 from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.fixes.change import Change, Journal
@@ -16,16 +16,16 @@ from crosscheck.bot.fixes.readiness import Restart, pauses
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.sessions import evidence
+from crosscheck.bot.sessions.approvals import Card, Run
 from crosscheck.bot.sessions.events import Checked, Outcome, Progressed, Settled, Stage
 from crosscheck.bot.sessions.log import Session
-from crosscheck.bot.sessions.state import Card, Run
 
 _LAST_LOG_LINES = 12
 _RECONNECT_SECONDS = 2
 _FAILURES_TO_TELL = 3
 _WAITS = 4
 """The host allows `ready_timeout` to each of these: stopping, starting, and the same again for an undo."""
-_SPARE_SECONDS = 300
+_SPARE_SECONDS = 300 + 2 * load.LONGEST_SECONDS
 
 
 async def apply(session: Session, card: Card, fleet: Fleet) -> None:
@@ -128,8 +128,13 @@ class _Transaction:
 
     async def _check(self, when: Literal["before", "after"], instance: Instance) -> Judgement:
         if when not in self._run.checks:
-            output, judgement = await checks.run(self._plan.check, self._fleet, instance)
-            kept = await evidence.keep(self._session, output)
+            try:
+                output, judgement = await load.run(self._plan.check, self._fleet, instance)
+                kept = await evidence.keep(self._session, output)
+            except Refused as why:  # Some reads can be refused only on the host.
+                if when == "before":
+                    raise
+                judgement, kept = Judgement(verdict="inconclusive", unmet=(str(why),)), None
             plan = self._card.offer.plan
             await self._record(when, Checked(plan=plan, host=self._host, when=when, judgement=judgement, evidence=kept))
         return self._run.checks[when].judgement

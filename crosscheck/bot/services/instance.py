@@ -87,13 +87,13 @@ class Instance:
         """Ask the service, with the key that its own launch settings give it."""
         return await self.host.request(self.url(path), body, api_key=self._api_key, timeout=timeout)
 
+    @property
+    def health_path(self) -> str:
+        return self.engine.health if self.engine else "/health"
+
     async def health(self) -> Output | None:
         # SGLang takes up to 20 s to admit that it is unwell.
-        return (
-            await self.request(self.engine.health if self.engine else "/health", timeout=25)
-            if self.service.url
-            else None
-        )
+        return await self.request(self.health_path, timeout=25) if self.service.url else None
 
     async def logs(self, lines: int) -> Output | None:
         command = self._log_command(lines)

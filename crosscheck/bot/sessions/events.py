@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from crosscheck.bot.answers import Answer, Arm, Comparison
-from crosscheck.bot.checks import Judgement
+from crosscheck.bot.checks import Check, Judgement
 from crosscheck.bot.config import Budget, Role
 from crosscheck.bot.plans import Proposal
 from crosscheck.bot.records import Record
@@ -150,9 +150,38 @@ class Concluded(Fact):
 
 class Decided(Fact):
     type: Literal["decided"] = "decided"
-    plan: str
+    card: str
+    """The name of a plan or of a load."""
     by: str
     approve: bool
+
+
+class LoadAsked(Fact):
+    """The first of a session is L1, and so on."""
+
+    type: Literal["load_asked"] = "load_asked"
+    key: str
+    service: str
+    host: str
+    check: Check
+    approvals: int
+
+
+class LoadLapsed(Fact):
+    type: Literal["load_lapsed"] = "load_lapsed"
+    load: str
+
+
+class LoadBegan(Fact):
+    type: Literal["load_began"] = "load_began"
+    load: str
+
+
+class LoadEnded(Fact):
+    type: Literal["load_ended"] = "load_ended"
+    load: str
+    judgement: Judgement
+    evidence: str | None
 
 
 class Checked(Fact):
@@ -196,6 +225,10 @@ Event = Annotated[
     | Granted
     | Concluded
     | Decided
+    | LoadAsked
+    | LoadLapsed
+    | LoadBegan
+    | LoadEnded
     | Checked
     | Progressed
     | Settled,

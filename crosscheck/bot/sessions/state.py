@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, assert_never
+from typing import assert_never
 
 from crosscheck.bot.answers import Arm
 from crosscheck.bot.config import Budget, Role
 from crosscheck.bot.plans import Plan
 from crosscheck.bot.sessions import events as ev
+from crosscheck.bot.sessions.approvals import Approval, Card, LoadCard, Run
 
 ARMS: dict[Arm, tuple[Role, ...]] = {"solo": ("solo",), "debate": ("judge", "debater_a", "debater_b")}
 """Each arm's agents, in the order in which their answers stand for it."""
-
-KEPT: tuple[ev.Outcome, ...] = ("fixed", "recovered", "unproven")
-"""The outcomes after which a plan goes on to its next host."""
 
 
 @dataclass
@@ -56,6 +54,10 @@ class Round:
     stopped: ev.Stopped | None = None
     conclusion: ev.Concluded | None = None
 
+    @property
+    def triaged(self) -> bool:
+        return bool(self.triage and not any(result.pending for result in self.triage.results))
+
     def ending(self, role: Role) -> ev.Answered | ev.GaveUp | None:
         return self.agents[role].ending if role in self.agents else None
 
@@ -81,47 +83,6 @@ class Round:
 
 
 @dataclass
-class Run:
-    """A plan on one host."""
-
-    checks: dict[str, ev.Checked] = field(default_factory=dict)
-    stages: dict[str, ev.Progressed] = field(default_factory=dict)
-    settled: ev.Settled | None = None
-
-
-@dataclass
-class Card:
-    """A plan that is on offer, and what became of it."""
-
-    offer: ev.Offer
-    round: int
-    status: Literal["waiting", "approved", "rejected", "superseded"] = "waiting"
-    decisions: dict[str, ev.Decided] = field(default_factory=dict)
-    runs: dict[str, Run] = field(default_factory=dict)
-
-    def run(self, host: str) -> Run:
-        return self.runs.get(host, Run())
-
-    @property
-    def approvers(self) -> list[str]:
-        return [by for by, decision in self.decisions.items() if decision.approve]
-
-    @property
-    def decided_at(self) -> float:
-        return max((decision.at for decision in self.decisions.values()), default=0)
-
-    @property
-    def next_host(self) -> str | None:
-        """Where an approved plan has work left. It stops at the first host on which it fails."""
-        for step in self.offer.proposal.steps if self.status == "approved" else ():
-            if not (settled := self.run(step.host).settled):
-                return step.host
-            if settled.outcome not in KEPT:
-                break
-        return None
-
-
-@dataclass
 class State:
     id: str
     version: int = 0
@@ -132,12 +93,17 @@ class State:
     evidence: dict[str, ev.Observed] = field(default_factory=dict)
     rounds: list[Round] = field(default_factory=list)
     cards: dict[str, Card] = field(default_factory=dict)
+    loads: dict[str, LoadCard] = field(default_factory=dict)
     used: Use = field(default_factory=Use)
     ceiling: Use = field(default_factory=Use)
 
     @property
     def active(self) -> Round | None:
         return self.rounds[-1] if self.rounds and not self.rounds[-1].conclusion else None
+
+    @property
+    def approvals(self) -> dict[str, Approval]:
+        return {**self.loads, **self.cards}
 
     def apply(self, event: ev.Event) -> None:  # noqa: C901
         self.version += 1
@@ -155,7 +121,16 @@ class State:
                     self.ceiling = self.used.plus(self.opened.budget)
                     self._begin(self.rounds[-1].report, self.rounds[-1].services, event.at, event.by)
             case ev.Decided():
-                self._decide(event)
+                if self.approvals[event.card].decide(event) and (card := self.cards.get(event.card)):
+                    self._withdraw_plans(lambda plan: plan.service == card.offer.proposal.plan.service)
+            case ev.LoadAsked():
+                self.loads[f"L{len(self.loads) + 1}"] = LoadCard(event, round=len(self.rounds), needed=event.approvals)
+            case ev.LoadLapsed():
+                self.loads[event.load].withdraw()
+            case ev.LoadBegan():
+                pass
+            case ev.LoadEnded():
+                self.loads[event.load].result = event
             case ev.Checked():
                 self._run(event).checks[event.when] = event
             case ev.Progressed():
@@ -192,9 +167,11 @@ class State:
             case ev.Concluded():
                 round.conclusion = event
                 self.used.seconds += event.at - round.began
+                for load in self.loads.values():
+                    load.withdraw()
                 for offer in event.offers:
-                    self._supersede(offer.proposal.plan.same_as)
-                    self.cards[offer.plan] = Card(offer, round.number)
+                    self._withdraw_plans(offer.proposal.plan.same_as)
+                    self.cards[offer.plan] = Card(offer, round=round.number, needed=offer.proposal.approvals)
             case _:
                 assert_never(event)
 
@@ -209,21 +186,10 @@ class State:
     def _begin(self, report: ev.Heard, services: tuple[str, ...], at: float, granted_by: str | None = None) -> None:
         self.rounds.append(Round(len(self.rounds) + 1, report, services, at, self.ceiling.minus(self.used), granted_by))
 
-    def _decide(self, event: ev.Decided) -> None:
-        card = self.cards[event.plan]
-        if card.status != "waiting":
-            return
-        card.decisions[event.by] = event
-        if not event.approve:
-            card.status = "rejected"
-        elif len(card.approvers) >= card.offer.proposal.approvals:
-            card.status = "approved"
-            self._supersede(lambda plan: plan.service == card.offer.proposal.plan.service)
-
-    def _supersede(self, applies: Callable[[Plan], bool]) -> None:
+    def _withdraw_plans(self, applies: Callable[[Plan], bool]) -> None:
         for card in self.cards.values():
-            if card.status == "waiting" and applies(card.offer.proposal.plan):
-                card.status = "superseded"
+            if applies(card.offer.proposal.plan):
+                card.withdraw()
 
     def _run(self, event: ev.Checked | ev.Progressed | ev.Settled) -> Run:
         return self.cards[event.plan].runs.setdefault(event.host, Run())

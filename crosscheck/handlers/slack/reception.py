@@ -20,9 +20,9 @@ _NOT_AN_APPROVER = (
     "Approvers are listed under slack.approvers in my config."
 )
 _TOO_LATE = {
-    "approved": "That plan was already approved, and it runs only once.",
-    "rejected": "That plan was already rejected.",
-    "superseded": "That plan was withdrawn in favour of another plan for the service.",
+    "approved": "That was already approved, and it runs only once.",
+    "rejected": "That was already rejected.",
+    "withdrawn": "That was withdrawn, so nothing was changed.",
 }
 
 
@@ -78,8 +78,8 @@ class Reception:
         return None
 
     async def _decide(self, session: Session, click: Click) -> str | None:
-        decision = Decided(plan=click.target, by=click.user, approve=click.action == "approve")
-        card = session.state.cards[click.target]
+        decision = Decided(card=click.target, by=click.user, approve=click.action == "approve")
+        card = session.state.approvals[click.target]
         await session.append(decision, once=f"{click.action}:{click.target}:{click.user}")
         counted = card.decisions.get(click.user)
         return None if counted and counted.approve == decision.approve else _TOO_LATE.get(card.status)

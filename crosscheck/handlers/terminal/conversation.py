@@ -18,10 +18,11 @@ from rich.text import Text
 from crosscheck.bot.config import Config, Secrets
 from crosscheck.bot.errors import BadConfig
 from crosscheck.bot.fixes.transaction import settle
+from crosscheck.bot.sessions.approvals import KEPT
 from crosscheck.bot.sessions.directory import session_id
-from crosscheck.bot.sessions.events import Decided, Granted, Heard, Opened, Stopped
+from crosscheck.bot.sessions.events import Decided, Granted, Heard, LoadLapsed, Opened, Stopped
 from crosscheck.bot.sessions.log import Session
-from crosscheck.bot.sessions.state import ARMS, KEPT, Card, State
+from crosscheck.bot.sessions.state import ARMS, State
 from crosscheck.bot.storage.lease import holding
 from crosscheck.bot.summary import summarize
 from crosscheck.bot.tasks import first
@@ -85,14 +86,24 @@ class Conversation:
         opening = Opened(budget=self.runtime.config.budget, scripted=self.scripted)
         await hear(self.runtime, session, opening, message, "report")
         self._printed.add("reply:1")
-        while job := next(iter(jobs.owed(session.state)), None):
+        while job := max(jobs.owed(session.state), default=None):
             with Live(console=self.console, transient=True, auto_refresh=False) as live:
-                await first(
-                    jobs.run(self.runtime, session, job), self._show(session, live), self._stop_on_interrupt(session)
-                )
+                beside = self._show(session, live), self._offer_loads(session, live), self._stop_on_interrupt(session)
+                await first(jobs.run(self.runtime, session, job), *beside)
             self._print_settled(session)
-            if job not in session.state.cards:
+            if job.startswith("R"):
                 await self._ask_what_next(session)
+
+    async def _offer_loads(self, session: Session, live: Live) -> NoReturn:
+        while True:
+            await session.until(lambda state: any(card.status == "waiting" for card in state.loads.values()))
+            name, card = next(each for each in session.state.loads.items() if each[1].status == "waiting")
+            live.stop()
+            self._print_settled(session)
+            await first(self._decide(session, "load", name), session.until(lambda _: card.status != "waiting"))  # noqa: B023
+            await session.append(LoadLapsed(load=name), once=f"lapsed:{name}")
+            live.start()
+            await jobs.run(self.runtime, session, name)
 
     async def _show(self, session: Session, live: Live) -> NoReturn:
         while True:
@@ -122,24 +133,23 @@ class Conversation:
 
     async def _ask_what_next(self, session: Session) -> None:
         round = session.state.rounds[-1]
-        for card in session.state.cards.values():
+        for name, card in session.state.cards.items():
             if card.status == "waiting" and card.round == round.number:
-                await self._decide(session, card)
+                await self._decide(session, "plan", name)
         more = dollars(session.state.opened.budget.dollars)
         if round.limit and not jobs.owed(session.state) and await self._confirm(f"Grant {more} more and go on?"):
             await session.append(Granted(round=round.number, by=self._user))
 
-    async def _decide(self, session: Session, card: Card) -> None:
-        plan, needed = card.offer.plan, card.offer.proposal.approvals
-        if needed > 1:
-            self.console.print(f"Plan {plan} needs {needed} approvers, so report it in Slack. Nothing was changed.")
+    async def _decide(self, session: Session, what: str, name: str) -> None:
+        if (needed := session.state.approvals[name].needed) > 1:
+            self.console.print(f"The {what} needs {needed} approvers, so report this in Slack. Nothing was changed.")
         elif self.approve_because:
             self.console.print(Text(self.approve_because, "bold yellow"))
-            await session.append(Decided(plan=plan, by="the demo", approve=True))
-        elif (approve := await self._confirm(f"Approve plan {plan}?")) is None:
-            self.console.print(f"There is nobody to ask, so plan {plan} was not approved. Nothing was changed.")
+            await session.append(Decided(card=name, by="the demo", approve=True))
+        elif (approve := await self._confirm(f"Approve {what} {name}?")) is None:
+            self.console.print(f"There is nobody to ask, so {what} {name} was not approved. Nothing was changed.")
         else:
-            await session.append(Decided(plan=plan, by=self._user, approve=approve))
+            await session.append(Decided(card=name, by=self._user, approve=approve))
 
     async def _confirm(self, question: str) -> bool | None:
         """None if there is no terminal to ask."""

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from crosscheck.bot.plans import Proposal
+from crosscheck.bot.sessions.approvals import KEPT, Card, Run
 from crosscheck.bot.sessions.events import Settled
-from crosscheck.bot.sessions.state import KEPT, Card, Run
-from crosscheck.handlers.views.parts import Button, Buttons, Code, Line, Part, Post, Span, Tone, bold, faint, line
-from crosscheck.handlers.views.words import OUTCOMES, duration, people
+from crosscheck.handlers.views.approvals import check_parts, decision_parts
+from crosscheck.handlers.views.parts import Button, Buttons, Code, Line, Part, Post, Tone, bold, line
+from crosscheck.handlers.views.words import OUTCOMES, duration
 
 _HOST_UNDOES = "The host undoes the change by itself if the service stays down."
 
@@ -38,11 +39,10 @@ def _card(card: Card, at: float) -> Post:
         parts.append(line(bold("Change: "), "no file is edited."))
     parts.append(_restart(proposal))
     parts += [line(bold(f"Note for {step.host}: "), step.caveat) for step in proposal.steps if step.caveat]
-    parts += [line(bold("Check: "), "this must fail before and pass after."), Code(plan.check.probe)]
-    parts += [line("Expects that ", Span(expected.in_words(holds=True), "code")) for expected in plan.check.expect]
+    parts += [line(bold("Check: "), "this must fail before and pass after."), *check_parts(plan.check)]
     if plan.changes:
         parts.append(line(bold("Undo: "), "automatic, byte for byte, if the service does not come back."))
-    parts += _decision(card)
+    parts += decision_parts(offer.plan, card, withdrawn="Withdrawn in favour of another plan for this service.")
     source = "both arms" if len(offer.arms) > 1 else "solo" if offer.arms == ("solo",) else "the debate"
     return Post(f"card:{offer.plan}", at, f"Plan {offer.plan} for {plan.service}, from {source}", tuple(parts))
 
@@ -56,22 +56,6 @@ def _restart(proposal: Proposal) -> Line:
         bold("Restart: "),
         f"{where}. Requests fail meanwhile. {outage}; I wait up to {duration(proposal.ready_timeout)}.",
     )
-
-
-def _decision(card: Card) -> Iterator[Part]:
-    if card.approvers:
-        yield line("Approved by ", *people(card.approvers), ".")
-    match card.status:
-        case "rejected":
-            rejecters = (by for by, decision in card.decisions.items() if not decision.approve)
-            yield line("Rejected by ", *people(rejecters), ". Nothing was changed.")
-        case "superseded":
-            yield line("Withdrawn in favour of another plan for this service.")
-        case "waiting":
-            if (needed := card.offer.proposal.approvals) > 1:
-                yield line(faint(f"{len(card.approvers)} of {needed} approvals, each from a different person."))
-            plan = card.offer.plan
-            yield Buttons((Button("Approve", "approve", plan, "primary"), Button("Reject", "reject", plan, "danger")))
 
 
 def _progress(card: Card, host: str, run: Run, began: float, now: float) -> Post:

@@ -7,7 +7,7 @@ from crosscheck.handlers.views.parts import Line, Part, Post, Span, bold, faint,
 from crosscheck.handlers.views.words import OUTCOMES, SCRIPTED, claim_lines, counted, dollars, duration, people
 
 _REPORT_LENGTH = 300
-_STATUSES = {"waiting": "Waiting for approval.", "superseded": "Withdrawn for another plan."}
+_STATUSES = {"waiting": "Waiting for approval.", "withdrawn": "Withdrawn for another plan."}
 
 
 def summary_post(key: str, at: float, summary: Summary) -> Post:

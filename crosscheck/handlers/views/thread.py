@@ -1,11 +1,13 @@
 """Everything that a session has to say, in order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crosscheck.bot.sessions.events import Heard
 from crosscheck.bot.sessions.state import Round, State
 from crosscheck.bot.summary import summarize
 from crosscheck.handlers.views.answers import result_post, solo_post
+from crosscheck.handlers.views.loads import load_posts
 from crosscheck.handlers.views.parts import Post, line
 from crosscheck.handlers.views.plans import plan_posts
 from crosscheck.handlers.views.status import status_post
@@ -19,6 +21,7 @@ _UNSORTED = "The model that sorts messages is down or over budget. Mention me he
 def thread(state: State, now: float) -> list[Post]:
     posts = [post for message in state.messages.values() for post in _replies(state, message, now)]
     posts += [post for round in state.rounds for post in _round(state, round, now)]
+    posts += [post for name, card in state.loads.items() for post in load_posts(name, card)]
     return sorted(posts, key=lambda post: post.at)
 
 
@@ -41,8 +44,9 @@ def _replies(state: State, message: Heard, now: float) -> Iterator[Post]:
 
 def _round(state: State, round: Round, now: float) -> Iterator[Post]:
     if triage := round.triage:
-        yield triage_post(f"triage:{round.number}", triage.at, triage.results)
-        if not all(result.unreachable for result in triage.results):
+        post = triage_post(f"triage:{round.number}", triage.at, triage.results)
+        yield replace(post, live=post.live and not round.conclusion)
+        if round.triaged and not all(result.unreachable for result in triage.results):
             yield status_post(round, triage.at, now)
     if solo := round.answer("solo"):
         yield solo_post(state, round, solo)

@@ -28,7 +28,7 @@ async def approved(session, fleet, flags, check=CHECK, **more):
         ev.Heard(message="1", author="U1", text="broken", mention=True),
         ev.Sorted(message="1", intent="report", services=["kimi"]),
         ev.Concluded(offers=[ev.Offer(plan="P1", proposal=proposal, arms=["solo"])]),
-        ev.Decided(plan="P1", by="U1", approve=True),
+        ev.Decided(card="P1", by="U1", approve=True),
     ):
         await session.append(event)
     return session.state.cards["P1"]

@@ -1,0 +1,95 @@
+"""A check repeated under load. It runs only once approved, and stops by itself when the service suffers."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from crosscheck.bot import checks
+from crosscheck.bot.checks import Check, Judgement, Load, Verdict
+from crosscheck.bot.fleet import Fleet
+from crosscheck.bot.hosts.host import Output
+from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.services.metrics import gauges
+from crosscheck.bot.tasks import first, together
+
+LONGEST_SECONDS = 300
+_QUEUE_GROWTH = 16
+_QUEUE_SAMPLES = 3
+"""A burst queues for a moment on any server, so the queue has to stay long for this many samples."""
+_SAMPLE_SECONDS = 0.25
+_FEWEST_ERRORS = 3
+_ERROR_SHARE = 0.05
+_EXAMPLE_LENGTH = 2_000
+
+
+@dataclass
+class _Tally:
+    done: int = 0
+    errors: int = 0
+    failures: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+
+    def add(self, output: Output, judgement: Judgement) -> None:
+        self.done += 1
+        self.errors += output.status is None or output.status >= 400
+        if judgement.verdict != "passed":
+            self.failures["; ".join(judgement.unmet)] += 1
+        self.examples.setdefault(str(judgement), output.text[:_EXAMPLE_LENGTH])
+
+
+async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, Judgement]:
+    """Run any check, with its load if it has one."""
+    if not (load := check.load):
+        return await checks.run(check, fleet, instance)
+    tally, began = _Tally(), time.monotonic()
+    at_rest = await gauges(instance)
+    queued = at_rest.queued if at_rest else None
+    stopped = await first(_send(check, load, fleet, instance, tally), _watch(instance, queued))
+
+    failed = tally.failures.total()
+    rate = f"{failed} of {tally.done} requests failed at {load.concurrency} at a time"
+    notes = [rate, *([f"stopped early, because {stopped}"] if stopped else [])]
+    lines = [*notes, f"it took {time.monotonic() - began:.1f} s"]
+    lines += [] if queued is not None else ["the service shows no queue metric, so only errors were watched"]
+    lines += [f"{count} times: {why}" for why, count in tally.failures.most_common()]
+    lines += [f"\nA reply that {judgement}:\n{text}" for judgement, text in tally.examples.items()]
+    verdict: Verdict = "failed" if failed else "inconclusive" if stopped else "passed"
+    output = Output(instance.host.name, instance.host.masker.mask(f"{load}: {check.probe}"), "\n".join(lines), 0, rate)
+    return output, Judgement(verdict=verdict, unmet=tuple(notes), answered=tally.errors < tally.done or not tally.done)
+
+
+async def _send(check: Check, load: Load, fleet: Fleet, instance: Instance, tally: _Tally) -> str | None:
+    """Gives why it stopped early, if it did."""
+    requests = iter(range(load.requests))
+
+    async def client() -> None:
+        for _ in requests:
+            tally.add(*await checks.run(check, fleet, instance))
+            if tally.errors >= max(_FEWEST_ERRORS, tally.done * _ERROR_SHARE):
+                raise _TooManyErrors
+
+    try:
+        await together(client() for _ in range(load.concurrency))
+    except _TooManyErrors:
+        return f"{tally.errors} requests got an error or no answer"
+    return None
+
+
+async def _watch(instance: Instance, queued_at_rest: float | None) -> str | None:
+    """Gives why the load has to stop, once it has to."""
+    deadline, long_for = time.monotonic() + LONGEST_SECONDS, 0
+    while time.monotonic() < deadline:
+        await asyncio.sleep(_SAMPLE_SECONDS)
+        if queued_at_rest is not None:
+            now = await gauges(instance)
+            queued = now.queued if now else None
+            long_for = long_for + 1 if queued is None or queued > queued_at_rest + _QUEUE_GROWTH else 0
+            if long_for == _QUEUE_SAMPLES:
+                grew = f"the queue grew from {queued_at_rest:.0f} to {queued or 0:.0f}"
+                return "the service stopped reporting its queue" if queued is None else grew
+    return f"it reached its limit of {LONGEST_SECONDS} s"
+
+
+class _TooManyErrors(Exception):
+    pass

@@ -1,0 +1,31 @@
+from contextlib import aclosing
+
+import pytest
+
+from crosscheck.bot import load
+from crosscheck.bot.checks import Check
+from crosscheck.bot.fleet import Fleet
+from crosscheck.lab.practice_host import practice_host
+
+CHAT = {"messages": [{"role": "user", "content": "Hi"}]}
+
+
+@pytest.mark.parametrize(
+    ("body", "requests", "concurrency", "verdict", "said"),
+    [
+        (CHAT, 20, 2, "passed", "0 of 20 requests failed at 2 at a time"),
+        (CHAT, 2000, 60, "inconclusive", "stopped early, because the queue grew from 0 to"),
+        ({"tools": [{}]}, 2000, 2, "failed", "stopped early, because 3 requests got an error"),
+    ],
+)
+async def test_load_stops_by_itself_when_the_service_suffers(tmp_path, body, requests, concurrency, verdict, said):
+    check = Check(
+        request={"path": "/v1/chat/completions", "body": body}, load={"requests": requests, "concurrency": concurrency}
+    )
+    flags = ["--model-path m", "--enable-metrics", "--max-running-requests 2"]
+    async with practice_host(tmp_path, flags) as host, aclosing(Fleet(host.config)) as fleet:
+        output, judgement = await load.run(check, fleet, await fleet.instance("kimi"))
+
+        assert judgement.verdict == verdict
+        assert said in output.text
+        assert host.log.read_text().count("POST") < 500
