@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, zip_longest
 
 from crosscheck.bot.bulk import Bulk, runs
-from crosscheck.bot.grouping import SEVERE, Group, Grouping
+from crosscheck.bot.grouping import Group, Grouping
 
 LENGTH = 12_000
 
@@ -63,16 +63,13 @@ def _middle(grouping: Grouping, between: range) -> Iterator[str]:
     rare = [group for group in groups if group.count <= _RARE and group.first_line in between]
     repeated = [group for group in groups if group.count > _RARE and _WORD.search(group.first[:_LINE])]
     severe = sorted((group for group in rare if group.severe), key=lambda group: group.count)
-    if sum(group.count for group in repeated) < grouping.lines / 2:
-        # Where little repeats, being rare says little, and the ends are the better use of the room.
-        yield from _section("Severe or unusual lines", rare, [severe, _newest(rare, groups)], _STANDING_OUT // 2)
-        repeated = [group for group in repeated if group.severe or group.count > grouping.lines / 20]
-    else:
-        orders = [severe, _loneliest(rare), _newest(rare, groups)]
-        yield from _section("Rare and severe lines", rare, orders, _STANDING_OUT)
+    # Where little repeats, being rare says little, and the ends are the better use of the room.
+    share = 1 if sum(group.count for group in repeated) >= grouping.lines / 2 else 3
+    orders = [severe, _loneliest(rare), _newest(rare, groups)]
+    yield from _section("Rare and severe lines", rare, orders, _STANDING_OUT // share)
     common = sorted(repeated, key=lambda group: -group.count)
     orders = [common, [group for group in common if group.severe], common[::-1]]
-    yield from _section("Repeated lines, each by its first example", repeated, orders, _REPEATED)
+    yield from _section("Repeated lines, each by its first example", repeated, orders, _REPEATED // share)
     if grouping.ungrouped:
         yield f"[{grouping.ungrouped:,} lines were too varied to group, and were checked only for severe words.]\n"
 
@@ -105,8 +102,7 @@ def _section(title: str, groups: list[Group], orders: Iterable[list[Group]], roo
 
 
 def _entry(group: Group) -> str:
-    severe = SEVERE.search(group.first)
-    sample = clip(group.first, severe.start() if severe else 0)
+    sample = clip(group.first, group.severe_at or 0)
     if group.count == 1:
         return f"{group.first_line}: {sample}\n"
     when = f", {group.span}" if group.span else ""

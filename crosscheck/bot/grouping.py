@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from crosscheck.bot.bulk import Bulk, runs
 
-SEVERE = re.compile(
+_SEVERE = re.compile(
     r"error|exception|traceback|fatal|panic|critical|fail|abort|segfault|segmentation|killed|denied|refused|corrupt"
     r"|out of memory|timed out|deadlock|assert|\b(?:oom|xid|nan|warn(?:ing)?|sig(?:kill|segv|abrt|bus|term))\b",
     re.IGNORECASE,
@@ -16,6 +16,7 @@ SEVERE = re.compile(
 _MOST_GROUPS = 20_000
 _CROWD = 200  # So many new shapes in one run of lines suggest ids that are not hex.
 _VARIED = 16
+_LONG = 2**14  # Only so much of a line is looked into, so that a huge one costs little.
 _BLANK = b"\0"
 _FIELDS = bytes.maketrans(b",\t", b"  ")
 _NUMERIC = b"0123456789abcdefABCDEF.-"
@@ -37,7 +38,13 @@ class Group:
 
     @property
     def severe(self) -> bool:
-        return bool(SEVERE.search(self.first))
+        return self.severe_at is not None
+
+    @property
+    def severe_at(self) -> int | None:
+        """Where its first line has a word of trouble."""
+        word = _SEVERE.search(self.first, 0, _LONG)
+        return word.start() if word else None
 
     @property
     def span(self) -> str:
@@ -72,8 +79,9 @@ class Grouping:
         lasts, first = dict(zip(shapes, range(len(shapes)), strict=True)), 0
         for shape, count in counts.items():
             first, last = shapes.index(shape, first), lasts[shape]  # A Counter keeps the order of first sight.
-            ends = self.lines + first + 1, _text(lines[first]), self.lines + last + 1, _text(lines[last])
-            self._record(shape, Group(count, *ends))
+            sample = lines[first].decode(errors="replace")
+            latest = sample if last == first else lines[last].decode(errors="replace")
+            self._record(shape, Group(count, self.lines + first + 1, sample, self.lines + last + 1, latest))
         self.lines += len(lines)
 
     def groups(self) -> list[Group]:
@@ -102,10 +110,6 @@ def groups(text: str | Bulk) -> list[Group]:
     return grouping.groups()
 
 
-def _text(line: bytes) -> str:
-    return line.decode(errors="replace")
-
-
 def _shapes(run: bytes) -> list[bytes]:
     """Each line without the characters of numbers, hex ids and addresses. Words keep enough to be told apart."""
     # In an access log, the status can be all that sets a failure apart.
@@ -115,19 +119,18 @@ def _shapes(run: bytes) -> list[bytes]:
 
 def _generalise(shapes: Collection[bytes]) -> dict[bytes, bytes]:
     """Among shapes with as many words as each other, blank out the few places where the word keeps changing."""
-    alike: defaultdict[int, dict[bytes, list[bytes]]] = defaultdict(dict)
+    families: defaultdict[int, list[bytes]] = defaultdict(list)
     for shape in shapes:
-        words = shape.split()
-        alike[len(words)][shape] = words
+        if len(shape) < _LONG:
+            families[len(shape.split())].append(shape)
+    families.pop(0, None)
     general: dict[bytes, bytes] = {}
-    for family in alike.values():
-        columns = list(zip(*family.values(), strict=True))
-        varied = [_BLANK in words or len(words) > max(_VARIED, len(family) / 4) for words in map(set, columns)]
+    for width, family in families.items():
+        words = b" ".join(family).split()
+        columns = [words[place::width] for place in range(width)]
+        varied = [_BLANK in seen or len(seen) > max(_VARIED, len(family) / 4) for seen in map(set, columns)]
         # Where most words change, as in prose or code, the lines do not repeat.
-        if 0 < sum(varied) <= len(columns) / 3:
-            columns = [
-                (_BLANK,) * len(family) if blank else words for words, blank in zip(columns, varied, strict=True)
-            ]
-        if columns:
-            general.update(zip(family, map(b" ".join, zip(*columns, strict=True)), strict=True))
+        if sum(varied) <= width / 3:
+            columns = [[_BLANK] * len(family) if blank else kept for kept, blank in zip(columns, varied, strict=True)]
+        general.update(zip(family, map(b" ".join, zip(*columns, strict=True)), strict=True))
     return general

@@ -46,7 +46,7 @@ class Intake:
     async def add(self, chunk: bytes) -> None:
         """Waits while masking lags behind, which makes the host wait too."""
         self._buffer += chunk
-        while end := self._buffer.find(b"\n", self._searched, -_CONTEXT) + 1:
+        while end := self._next_break():
             self._begin(end)
             if len(self._working) >= _AT_ONCE:
                 self._parts.append(await self._working.popleft())
@@ -55,12 +55,18 @@ class Intake:
     async def finish(self, *, cut_off: bool) -> str | Bulk:
         if cut_off:
             # A secret that is cut in two may no longer look like one, so the unfinished line goes.
-            del self._buffer[self._buffer.rfind(b"\n") + 1 :]
+            del self._buffer[max(map(self._buffer.rfind, b"\r\n")) + 1 :]
         if not self._before and len(self._buffer) <= PART_SIZE:
             return await aside(len(self._buffer), plain, self._mask, bytes(self._buffer))
         if self._buffer:
             self._begin(len(self._buffer))
         return Bulk((*self._parts, *await asyncio.gather(*self._working)))
+
+    def _next_break(self) -> int:
+        """Where a part can end, or 0. A progress bar ends its lines with a carriage return alone."""
+        found = (self._buffer.find(end, self._searched, -_CONTEXT) + 1 for end in b"\n\r")
+        end = next(filter(None, found), 0)
+        return end + 1 if end and self._buffer[end - 1 : end + 1] == b"\r\n" else end
 
     def _begin(self, end: int) -> None:
         raw, self._buffer = bytes(memoryview(self._buffer)[:end]), self._buffer[end:]

@@ -27,11 +27,11 @@ async def test_a_break_between_parts_changes_no_mask(case):
         assert (await taken_in(raw))[-30_000:] == plain(Masker().mask, raw[-40_000:])[-30_000:]
 
 
-@pytest.mark.parametrize("line", ["é█😀 x\r\n", "\n", "x" * 700_000 + "\n", "no break"], ids=len)
+@pytest.mark.parametrize("line", ["é█😀 x\r\n", "45%\r", "\n", "x" * 700_000 + "\n", "no break"], ids=len)
 async def test_nothing_is_lost_or_doubled_between_parts(line):
     text = line * (1_500_000 // len(line))
 
-    assert await taken_in(text.encode(), step=65_537) == text.replace("\r", "")
+    assert await taken_in(text.encode(), step=65_537) == re.sub("\r\n?", "\n", text)
 
 
 @pytest.mark.parametrize("lines", [0, 1, 12_000])
