@@ -14,6 +14,7 @@ def test_the_example_config_loads(page, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / ".ssh").mkdir()
     (tmp_path / ".ssh/config").touch()
+    (tmp_path / "rules.toml").touch()
     (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     (tmp_path / "crosscheck.toml").write_text(example)
 

@@ -96,7 +96,7 @@ class Open(Record):
     id: str
     search: str | None = None
     """Literal text, in any case."""
-    context: int = Field(default=0, ge=0, le=20)
+    context: int = Field(default=0, ge=0, le=10)
     first_line: int = Field(default=1, ge=1)
     lines: int = Field(default=100, ge=1, le=400)
 
@@ -157,4 +157,4 @@ class Reading:
     async def _shown(self, output: Output, verdict: str = "") -> str:
         if not (name := await evidence.keep(self.session, output)):
             raise Refused("This session can store no more evidence. Answer from what you have.")
-        return f"{name}: {output.ending}{verdict}\n{fenced('output', await asyncio.to_thread(digest, output.text))}"
+        return f"{name}: {output.ending}{verdict}\n{fenced('output', await asyncio.to_thread(digest, output.content))}"

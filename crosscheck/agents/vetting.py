@@ -50,5 +50,5 @@ class Vetting:
             if found := await evidence.find(self._session, quote):
                 quotes.append(found)
             else:
-                faults.append(f"This is not in the output of {quote.evidence}: {quote.text}")
+                faults.append(f"This is not in the output of {quote.evidence}, or your command has it: {quote.text}")
         return claim.model_copy(update={"quotes": tuple(quotes)})

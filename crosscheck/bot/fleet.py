@@ -10,6 +10,7 @@ from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.hosts import guard
 from crosscheck.bot.hosts.guard.rules import with_own_rules
 from crosscheck.bot.hosts.host import READ_SECONDS, Host, Output
+from crosscheck.bot.hosts.link import Link
 from crosscheck.bot.hosts.ssh import Connection, Unreachable
 from crosscheck.bot.masking import Masker
 from crosscheck.bot.services.engines import ENGINES
@@ -23,11 +24,12 @@ class Fleet:
     def __init__(self, config: Config) -> None:
         self.masker = Masker()
         handshakes = asyncio.Semaphore(_HANDSHAKES)
+        jumps: dict[str, Link] = {}
         self.hosts: dict[str, Host] = {}
         for name, host in config.hosts.items():
             # A read can reach any log on its host, so every service there has to opt in.
             opted_in = {service.show_prompts for service in config.services.values() if name in service.hosts}
-            connection = Connection(name, host, config.ssh_config, handshakes)
+            connection = Connection(name, host, config.ssh_config, handshakes, jumps)
             self.hosts[name] = Host(name, connection, self.masker, host, show_prompts=opted_in == {True})
         self.services = {
             name: [Instance(name, service, self.hosts[host]) for host in service.hosts]

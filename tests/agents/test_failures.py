@@ -102,7 +102,9 @@ async def test_a_made_up_quote_goes_back_once_and_is_never_shown(bot):
 
     thread, _ = await bot.up_to_the_plan()
 
-    assert "not in the output of E1: tokenizer is corrupt" in bot.model.requests("solo")[-1].latest
+    assert (
+        "not in the output of E1, or your command has it: tokenizer is corrupt" in bot.model.requests("solo")[-1].latest
+    )
     assert len(bot.model.requests("solo")) == 4
     assert "unsupported" in (await thread.reply("Solo's answer")).words
     assert "tokenizer is corrupt" not in thread.words

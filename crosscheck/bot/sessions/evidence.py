@@ -26,6 +26,8 @@ _SHORTEST_QUOTE = 3
 _OVERLAP = 2**13  # A quote can run from one part into the next.
 _MOST_CONTEXT = 10
 _LONGEST_LINE = 4000
+_AUTHORS = re.compile(r"\b(echo|[fs]?printf|[gm]?awk|sed|jq|python3|curl|date|stat|format|pretty|label)\b")
+"""Programs and options that can print words of the command's own choosing."""
 
 _storing: WeakKeyDictionary[Session, asyncio.Lock] = WeakKeyDictionary()
 
@@ -55,7 +57,7 @@ async def find(session: Session, quote: Quote) -> Quote | None:
     if not observed or not words:
         return None
     pattern = r"\s+".join(map(re.escape, words))
-    if re.search(r"\becho\b", observed.command) and re.search(pattern, re.sub(r"""["'\\]""", "", observed.command)):
+    if _AUTHORS.search(observed.command) and re.search(pattern, re.sub(r"""["'\\]""", "", observed.command)):
         return None  # The agent put those words there itself.
     short = len(" ".join(words)) < _SHORTEST_QUOTE
     wanted, before = re.compile(rf"(?<!\S){pattern}(?!\S)" if short else pattern), f"{observed.ending}\n"

@@ -10,12 +10,12 @@ from contextlib import aclosing
 from rich.console import Console, Group
 
 from crosscheck.bot.config import Config
+from crosscheck.bot.digest import digest
 from crosscheck.bot.errors import BadConfig
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.records import Record
 from crosscheck.bot.sessions.directory import Sessions
-from crosscheck.bot.sessions.evidence import excerpt
 from crosscheck.bot.storage.connection import open_storage
 from crosscheck.bot.summary import summarize
 from crosscheck.bot.triage.first_look import triage
@@ -50,7 +50,7 @@ async def show_read(config: Config, host: str, command: str, *, only_judge: bool
             print("Allowed.")
             return 0
         output = await fleet.read(host, command)
-    print(excerpt(output.text).removesuffix("\n"))
+    print(digest(output.content).removesuffix("\n"))
     if output.status != 0:
         print(f"[{output.ending}]", file=sys.stderr)
     return 0 if output.status == 0 else 1

@@ -55,6 +55,7 @@ async def test_a_session_stays_owed_until_its_latest_version_is_dealt_with(stora
         ("cat log", "", None),
         ("cat log", "o", None),
         ("cat log", "cat log", None),
+        ("awk 'BEGIN { print \"CUDA out of\" }'", "CUDA out of", None),
         ("echo 'CUDA out' of", "CUDA out of", None),
     ],
 )
