@@ -39,6 +39,8 @@ class Output:
     """The exit status or HTTP status. None if it did not finish."""
     ending: str
     """How it ended, in a few words."""
+    complaint: str = ""
+    """The first line that a read wrote to standard error, unless the command itself sent that elsewhere."""
 
     @property
     def text(self) -> str:
