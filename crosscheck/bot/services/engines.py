@@ -29,17 +29,23 @@ class Engines(Record):
     launchers: tuple[str, ...]
     bystanders: frozenset[str]
     wrappers: re.Pattern[str]
+    go_betweens: re.Pattern[str]
+    companions: frozenset[str]
     get_routes: tuple[str, ...]
     post_routes: tuple[str, ...]
     load_begins: str
     load_ends: str
     notable: tuple[str, ...]
     environment: re.Pattern[str]
+    follower: re.Pattern[str]
     no_chat: re.Pattern[str]
     tools_refused: re.Pattern[str]
     markers: dict[str, tuple[str, ...]]
     metrics: MetricNames
     known: tuple[Engine, ...]
+
+    def running(self, command: str) -> Engine | None:
+        return next((engine for engine in self.known if engine.command.search(command)), None)
 
 
 ENGINES = Engines.model_validate(tomllib.loads(files(__package__).joinpath("engines.toml").read_text("utf-8")))

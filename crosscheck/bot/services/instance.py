@@ -4,15 +4,15 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from crosscheck.bot import config
-from crosscheck.bot.errors import Refused
+from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.hosts.host import Host, Output
-from crosscheck.bot.hosts.routines import PROCESS
 from crosscheck.bot.services.engines import ENGINES, Engine
 from crosscheck.bot.services.kind import Kind, Launch, Supervision
+from crosscheck.bot.services.process import Process
 from crosscheck.bot.services.script import Script
 from crosscheck.bot.services.systemd import Systemd
 from crosscheck.bot.services.vitals import Vitals
@@ -28,11 +28,13 @@ class Status:
     pid: int | None
     """The latest main process, which may have ended."""
     command: str
-    """The running process's command line, masked. Empty if none runs."""
+    """The engine's command line, masked. Empty if no process runs."""
     environment: tuple[str, ...] | None = None
-    """The running process's variables that matter, masked. None if they cannot be read."""
+    """The engine's variables that matter, masked. None if they cannot be read."""
     vitals: Vitals | None = None
     supervision: Supervision | None = None
+    engine_pid: int | None = None
+    """The process that the command, environment and vitals are of: the main one, or one that a wrapper started."""
 
 
 class Instance:
@@ -43,8 +45,8 @@ class Instance:
         self.kind: Kind = Script(service.script) if service.script else Systemd(service.unit or "")
         self.engine: Engine | None = None
         """Known once its command line has been seen."""
-        self.latest: Status | None = None
-        """What `status` last gave, unless it has failed or been asked again since."""
+        self.latest: Status | Problem = Problem("its state has not been read")
+        """What `status` last gave or raised."""
         self._api_key: str | None = None
 
     def __str__(self) -> str:
@@ -52,22 +54,34 @@ class Instance:
 
     async def status(self) -> Status:
         """How the service stands. Looking also teaches the masker the secrets that its process holds."""
-        self.latest = None
-        supervision = await self.kind.supervision(self.host)
-        result = await self.host.connection.run(PROCESS, self.kind.controls.pid)
-        pid, signs, arguments, environment = [*result.output.decode(errors="replace").split("\036", 3), "", "", ""][:4]
-        self.host.masker.learn(f"{arguments}\n{environment}")
-        if key := _API_KEY.search(f"{arguments}\n{environment}"):
-            self._api_key = key[1]
-        up = supervision.up if supervision else bool(arguments)
-        words = supervision.words if supervision else f"running as process {pid}" if up else "not running"
-        status = Status(up, words, int(pid) if pid.isdecimal() else None, "", supervision=supervision)
-        if up and arguments:
-            command = self.host.plain(self.host.masker.mask(arguments).rstrip("\0").replace("\0", " ").encode())
-            status = replace(status, command=command, environment=self._shown(environment), vitals=Vitals.parse(signs))
-            self.engine = next((engine for engine in ENGINES.known if engine.command.search(command)), None)
-        self.latest = status
+        try:
+            self.latest = status = await self._status()
+        except Problem as problem:
+            self.latest = problem
+            raise
         return status
+
+    async def _status(self) -> Status:
+        supervision = await self.kind.supervision(self.host)
+        main = process = await self._process(self.kind.controls.pid)
+        up = supervision.up if supervision else bool(main.arguments)
+        words = supervision.words if supervision else f"running as process {main.pid}" if up else "not running"
+        # The id of a main process that has ended may be another's by now.
+        if not (up and main.arguments) or (supervision and not supervision.has_process):
+            return Status(up, words, main.pid, "", supervision=supervision)
+        if (pid := main.wrapped) and (wrapped := await self._process(f"echo {pid}")).arguments:
+            process = wrapped
+        command = self.host.plain(self.host.masker.mask(process.arguments).rstrip("\0").replace("\0", " ").encode())
+        self.engine = ENGINES.running(command)
+        environment = self._shown(process.environment)
+        return Status(up, words, main.pid, command, environment, process.vitals, supervision, process.pid)
+
+    async def _process(self, pid_command: str) -> Process:
+        process = await Process.read(self.host, pid_command)
+        self.host.masker.learn(process.settings)
+        if key := _API_KEY.search(process.settings):
+            self._api_key = key[1]
+        return process
 
     def _shown(self, environment: str) -> tuple[str, ...] | None:
         variables = sorted(filter(ENGINES.environment.match, environment.split("\0")))

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from crosscheck.bot.errors import Problem
 from crosscheck.bot.hosts.host import File, Host
 from crosscheck.bot.services.flags import Syntax
+
+
+class NoSuchService(Problem):
+    """The supervisor does not know the service that the config names."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Supervision:
     """All that the launch is read from."""
     program: str = ""
     folder: str = ""
+    has_process: bool = True
+    """A unit can be active without one."""
 
 
 @dataclass(frozen=True)

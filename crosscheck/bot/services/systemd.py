@@ -9,7 +9,7 @@ from crosscheck.bot.errors import Problem, Refused
 from crosscheck.bot.hosts.host import READ_SECONDS, Host
 from crosscheck.bot.hosts.routines import READ
 from crosscheck.bot.services.flags import Syntax, Word
-from crosscheck.bot.services.kind import Controls, Launch, Supervision
+from crosscheck.bot.services.kind import Controls, Launch, NoSuchService, Supervision
 from crosscheck.bot.tasks import together
 
 # A backslash joins lines, and comment lines between the joined ones are skipped.
@@ -109,6 +109,7 @@ class Systemd:
             files=tuple(dict.fromkeys(filter(None, files))),
             program="".join(re.findall(r"path=(\S+)", facts["ExecStart"])[-1:]),
             folder=facts["WorkingDirectory"].lstrip("!-"),
+            has_process=facts["MainPID"] != "0",
         )
 
     async def launch(self, host: Host) -> Launch:
@@ -131,5 +132,5 @@ class Systemd:
             name, _, value = line.partition("=")
             facts[name] = f"{facts[name]} {value}".strip()  # A list comes as one line for each item.
         if facts["LoadState"] == "not-found":
-            raise Problem(f"{host.name} has no unit {self.unit}. Correct `unit` in the config.")
+            raise NoSuchService(f"{host.name} has no unit {self.unit}. Correct `unit` in the config, or install it.")
         return facts

@@ -4,16 +4,18 @@ import re
 import shlex
 from collections.abc import AsyncIterator
 
+from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.services.instance import Instance, Status
-from crosscheck.bot.triage.changes import LATELY, since_start
-from crosscheck.bot.triage.findings import Finding, Keep, span, why_not
+from crosscheck.bot.triage.ages import DAY, span
+from crosscheck.bot.triage.changes import since_start
+from crosscheck.bot.triage.findings import Finding, Keep, why_not
+from crosscheck.bot.triage.history import DAYS, dated
 
 _CONFIG = re.compile(r"--config[ =](\S+)")
 _MODIFIED = re.compile(r"^(\d+) (?:/proc/\d+/cwd/)?(.+)$", re.MULTILINE)
 
 
-async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
-    status = instance.latest or await instance.status()
+async def look(instance: Instance, status: Status, keep: Keep) -> AsyncIterator[Finding]:
     output = await instance.host.read(
         f"date +%s && stat -L -c '%Y %n' {shlex.join(_files(instance, status))}", timeout=5
     )
@@ -22,7 +24,10 @@ async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
         why = why_not(output) if not now.isdecimal() else "they cannot be read"
         yield Finding(topic="Changes", level="not checked", text=f"launch files: {why}", gist="launch files")
         return
-    evidence = await keep(output)
+    written = "\n".join(f"{path} was written {dated(int(modified), int(now))}" for modified, path in files)
+    evidence = await keep(
+        Output(instance.host.name, f"when {instance.name}'s launch files changed", written, 0, "read")
+    )
     ago = {path: int(now) - int(modified) for modified, path in files}
     unread = [path for modified, path in files if since_start(int(modified), status)]
     for path in unread:
@@ -33,10 +38,12 @@ async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
         yield Finding(topic="Changes", level="notable", text=text, evidence=evidence)
     for path in sorted(ago.keys() - unread, key=ago.__getitem__):
         text = f"{path} was written {span(ago[path])} ago"
-        yield Finding(topic="Changes", level="fine", text=text, evidence=evidence, context=ago[path] < LATELY)
+        yield Finding(topic="Changes", level="fine", text=text, evidence=evidence, context=ago[path] < DAYS * DAY)
 
 
 def _files(instance: Instance, status: Status) -> list[str]:
-    configs = [at if at.startswith("/") else f"/proc/{status.pid}/cwd/{at}" for at in _CONFIG.findall(status.command)]
+    configs = [
+        at if at.startswith("/") else f"/proc/{status.engine_pid}/cwd/{at}" for at in _CONFIG.findall(status.command)
+    ]
     script = [instance.service.script.path] if instance.service.script else []
     return [*script, *(status.supervision.files if status.supervision else ()), *configs]

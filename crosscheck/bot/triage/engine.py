@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.services import metrics
 from crosscheck.bot.services.engines import ENGINES, Engine
-from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.services.instance import Instance, Status
 from crosscheck.bot.services.metrics import Gauges
 from crosscheck.bot.tasks import running, together
 from crosscheck.bot.triage import progress, reply
@@ -17,8 +17,7 @@ PATIENCE = 12.0
 _ASK_SECONDS = 8
 
 
-async def look(instance: Instance, keep: Keep) -> AsyncIterator[Finding]:
-    status = instance.latest or await instance.status()
+async def look(instance: Instance, status: Status, keep: Keep) -> AsyncIterator[Finding]:
     if not status.up or not instance.service.url:
         if status.up and instance.engine:
             yield _unchecked(f"{instance.engine.name}, since the config gives no url", "")

@@ -23,6 +23,12 @@ class Finding(Record):
     """A few words for a healthy host's one line: what is so, or what was not checked."""
     context: bool = False
     """Fine in itself, but worth seeing when something else is wrong."""
+    service: str | None = None
+    """The one service that a finding about the GPUs or the host concerns, if not all of them."""
+
+    @property
+    def host_wide(self) -> bool:
+        return self.topic in ("GPUs", "Host") and self.service is None
 
 
 class Triage(Record):
@@ -34,14 +40,6 @@ class Triage(Record):
     """Some of its looks have not finished yet."""
     awaited: tuple[Topic, ...] = ()
     """Which ones, once the host has let us in."""
-
-
-def span(seconds: float) -> str:
-    """A length of time, roughly."""
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds // size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
 
 
 def why_not(output: Output) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import get_args
 
 from crosscheck.bot.errors import Problem
@@ -12,14 +13,18 @@ from crosscheck.bot.hosts.host import Host
 from crosscheck.bot.hosts.ssh import Unreachable
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.tasks import running
-from crosscheck.bot.triage import changes, edits, engine, gpus, health, logs, machine, service
+from crosscheck.bot.triage import changes, edits, engine, health, service
 from crosscheck.bot.triage.findings import Finding, Keep, Topic, Triage
+from crosscheck.bot.triage.gpus import look as gpus
+from crosscheck.bot.triage.logs import look as logs
+from crosscheck.bot.triage.machine import look as machine
+from crosscheck.bot.triage.ownership import Owner, owner
 
 EARLY_SECONDS = 1.5
 LOOK_SECONDS = 30.0
 
 _logger = logging.getLogger(__name__)
-_HostLook = Callable[[Host, Sequence[Instance], Keep], Awaitable[list[Finding]]]
+_HostLook = Callable[[Host, Sequence[Owner], Keep], Awaitable[list[Finding]]]
 
 
 async def triage(
@@ -90,13 +95,17 @@ class _Visit:
             self._unreachable = str(why)
             return
         self._looks = [look for instance in self._instances for look in self._looks_at(instance)]
-        self._looks += [_Look("GPUs", None, self._whole(gpus.look)), _Look("Host", None, self._whole(machine.look))]
+        # Services that nobody asked about are named too, or their processes would look like strays.
+        everywhere = chain.from_iterable(self._fleet.services.values())
+        owners = [owner(each, each.latest) for each in everywhere if each.host is self._host]
+        self._looks.append(_Look("GPUs", None, self._whole(gpus.look, owners)))
+        self._looks.append(_Look("Host", None, self._whole(machine.look, owners)))
         async with running(look.run() for look in self._looks) as tasks:
             await asyncio.wait(tasks)
 
     def result(self, instance: Instance) -> Triage:
         looks = [look for look in self._looks if look.instance in (None, instance)]
-        findings = [finding for look in looks for finding in look.found]
+        findings = [finding for look in looks for finding in look.found if finding.service in (None, instance.name)]
         awaited = tuple(dict.fromkeys(look.topic for look in looks if not look.done))
         return Triage(
             service=instance.name,
@@ -108,18 +117,20 @@ class _Visit:
         )
 
     def _looks_at(self, instance: Instance) -> list[_Look]:
-        keep = self._keep
-        return [
-            _Look("Service", instance, service.look(instance, keep)),
-            _Look("Logs", instance, logs.look(instance, keep)),
+        """They share the status that was read while the host's secrets were learnt."""
+        keep, latest = self._keep, instance.latest
+        status = None if isinstance(latest, Problem) else latest
+        looks = [
+            _Look("Service", instance, service.look(instance, latest, keep)),
+            _Look("Logs", instance, logs.look(instance, status, keep)),
             _Look("Health", instance, health.look(instance, keep)),
-            _Look("Engine", instance, engine.look(instance, keep)),
-            _Look("Changes", instance, edits.look(instance, keep)),
-            _Look("Changes", instance, changes.look(instance, keep)),
         ]
+        if status:
+            looks.append(_Look("Engine", instance, engine.look(instance, status, keep)))
+            looks.append(_Look("Changes", instance, edits.look(instance, status, keep)))
+            looks.append(_Look("Changes", instance, changes.look(instance, status, keep)))
+        return looks
 
-    async def _whole(self, look: _HostLook) -> AsyncIterator[Finding]:
-        # Services that nobody asked about are named too, or their processes would look like strays.
-        there = [each for instances in self._fleet.services.values() for each in instances if each.host is self._host]
-        for finding in await look(self._host, there, self._keep):
+    async def _whole(self, look: _HostLook, owners: Sequence[Owner]) -> AsyncIterator[Finding]:
+        for finding in await look(self._host, owners, self._keep):
             yield finding

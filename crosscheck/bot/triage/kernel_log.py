@@ -7,8 +7,6 @@ from datetime import datetime
 
 from crosscheck.bot.triage.survey import Survey
 
-HOUR = 3600
-DAY = 24 * HOUR
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?[+-]\d\d:?\d\d")
 
 
@@ -38,10 +36,3 @@ def why_unread(seen: Survey) -> str | None:
     if seen["this boot"].ok:
         return None
     return "the kernel log is not readable" if seen["this boot"].status else "the kernel log took too long"
-
-
-def ago(age: float) -> str:
-    for seconds, unit in ((DAY, "days"), (HOUR, "h"), (60, "min")):
-        if age >= 2 * seconds:
-            return f"{age // seconds:.0f} {unit} ago"
-    return "just now"

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from crosscheck.bot.errors import Problem
-from crosscheck.bot.hosts.ssh import Unreachable
-from crosscheck.bot.services.instance import Instance
+from crosscheck.bot.services.instance import Instance, Status
 
 _PROCESS = re.compile(r"^process (\d+) parent (\d+) cgroup (.*?) name (.*)$", re.MULTILINE)
 _CONTAINER = re.compile(r"(?:docker|libpod|containerd|crio|kubepods.*)[-/]([0-9a-f]{12})[0-9a-f]{52}")
@@ -46,6 +45,7 @@ class Owner:
     unit: str | None = None
     url: str | None = None
     command: str = ""
+    engine_pid: int | None = None
 
     def owns(self, lineage: Sequence[Process]) -> bool:
         process = lineage[0]
@@ -57,15 +57,11 @@ class Owner:
         return bool(self.up) and any(ancestor.pid == self.pid for ancestor in lineage)
 
 
-async def owner(instance: Instance) -> Owner:
+def owner(instance: Instance, status: Status | Problem) -> Owner:
     service = instance.service
-    try:
-        status = await instance.status()
-    except Unreachable:
-        raise
-    except Problem:
+    if isinstance(status, Problem):
         return Owner(instance.name, None, unit=service.unit, url=service.url)
-    return Owner(instance.name, status.up, status.pid, service.unit, service.url, status.command)
+    return Owner(instance.name, status.up, status.pid, service.unit, service.url, status.command, status.engine_pid)
 
 
 def processes(text: str) -> dict[int, Process]:

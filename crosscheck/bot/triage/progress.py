@@ -10,6 +10,8 @@ from crosscheck.bot.triage.findings import Finding, Level
 
 _SAMPLES = 8
 _FULL = 0.95
+_QUEUE = 4
+"""A few requests wait for a moment on any server, between two of its steps."""
 
 
 def busy(now: Gauges) -> bool:
@@ -22,10 +24,13 @@ def words(now: Gauges) -> str:
 
 
 def load(now: Gauges, evidence: str | None) -> Finding:
-    backed_up = now.queued and (now.queued > (now.running or 0) or (now.kv_used or 0) >= _FULL)
+    if now.running is None and now.queued is None:
+        text = f"the queue: its metrics do not give it ({words(now)})"
+        return Finding(topic="Engine", level="not checked", text=text, evidence=evidence, gist="the queue")
+    backed_up = now.queued and (now.queued > max(now.running or 0, _QUEUE) or (now.kv_used or 0) >= _FULL)
     level: Level = "notable" if backed_up else "fine"
     text = f"requests are backing up: {words(now)}" if backed_up else words(now)
-    gist = words(now) if busy(now) else "idle"
+    gist = "idle" if now.running == 0 and not now.queued else words(now)
     return Finding(topic="Engine", level=level, text=text, evidence=evidence, gist=gist, context=True)
 
 
@@ -56,7 +61,7 @@ def judge(samples: Sequence[Gauges], seconds: float, *, asked: bool) -> tuple[Le
         return "notable", f"no new token in {seconds:g} s, but KV use still moves, as it does in a long prefill"
     if asked:
         return "bad", f"looks hung: no token in {seconds:g} s, and no reply to a small request ({words(samples[-1])})"
-    if not busy(samples[-1]):
+    if samples[-1].running == 0 and not samples[-1].queued:
         return "fine", "it has become idle"
     # An idle SGLang refreshes its gauges only now and then, so they alone prove nothing.
     return "notable", f"may be hung: no token in {seconds:g} s ({words(samples[-1])})"

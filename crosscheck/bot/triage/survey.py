@@ -54,12 +54,12 @@ class Survey:
         return Survey({**self.parts, **other.parts}, self.refused and other.refused)
 
 
-async def survey(host: Host, keep: Keep, name: str, *arguments: str, shown_as: str, timeout: int) -> Survey:
+async def survey(host: Host, keep: Keep | None, name: str, *arguments: str, shown_as: str, timeout: int) -> Survey:
     shell = f"set -- {shlex.join(arguments)}\n{_script('parts')}{_script(name)}"
     output = await host.read(shell, shown_as=shown_as, timeout=timeout)
     if output.status == _REFUSED:
         return Survey({}, refused=True)
-    return Survey.parse(output.text, await keep(output))
+    return Survey.parse(output.text, await keep(output) if keep else None)
 
 
 @cache

@@ -1,6 +1,7 @@
-"""The first look: hosts in trouble first, and one line for each of the rest."""
+"""The first look: failing services, then hosts in trouble, and one line for each of the rest."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from crosscheck.bot.triage.findings import Finding, Topic, Triage
 from crosscheck.handlers.views.parts import Code, Line, Post, Prose, Span, Tone, bold, faint, line
@@ -9,54 +10,84 @@ from crosscheck.handlers.views.words import evidence_buttons
 _IN_FULL = 3
 """Further hosts in trouble get a line each. A fault that hits many usually looks the same on all."""
 _NOUNS: dict[Topic, str] = {"GPUs": "the GPUs", "Launch": "the launch", "Health": "health", "Changes": "recent changes"}
-_TONES: tuple[Tone, ...] = ("bad", "warning", "plain")
+_WORST_FIRST = [("bad", False), ("bad", True), ("notable", False), ("notable", True)]
+"""A level, and whether the finding is about the whole host."""
+_TONES: tuple[Tone, ...] = ("bad", "bad", "warning", "warning", "plain")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A service, or a host whose trouble several services share."""
+
+    name: str
+    findings: Sequence[Finding]
+    unreachable: str | None
+    pending: bool
+    awaited: Sequence[Topic]
+    scope: str = ""
+    """What a calm verdict is limited to."""
 
 
 def triage_post(key: str, at: float, results: Sequence[Triage]) -> Post:
-    worst_first = sorted(results, key=lambda result: (_rank(result), not result.pending))
-    in_full = [result for result in worst_first if _troubles(result)][:_IN_FULL]
+    hosts: dict[str, list[Triage]] = {}
+    for result in results:
+        hosts.setdefault(result.host, []).append(result)
+    entries = [entry for host, there in hosts.items() for entry in _entries(host, there)]
+    worst_first = sorted(entries, key=lambda entry: (_rank(entry), not entry.pending))
+    in_full = [entry for entry in worst_first if _troubles(entry)][:_IN_FULL]
     prose = [part for each in worst_first for part in (_in_full(each) if each in in_full else [_in_a_line(each)])]
     sources = [
         finding for each in worst_first for finding in (each.findings if each in in_full else _troubles(each)[:1])
     ]
     buttons = evidence_buttons(finding.evidence for finding in sources)
-    tone = _TONES[min(map(_rank, results), default=-1)]
+    tone = _TONES[min(map(_rank, entries), default=-1)]
     return Post(key, at, "First look, by rules", (*prose, buttons), tone, live=any(each.pending for each in results))
 
 
-def _troubles(result: Triage) -> list[Finding]:
-    return [finding for level in ("bad", "notable") for finding in result.findings if finding.level == level]
+def _entries(host: str, results: Sequence[Triage]) -> list[_Entry]:
+    """What is wrong with a host is said once, however many services it has."""
+    services = [_Entry(f"{r.service} on {host}", r.findings, r.unreachable, r.pending, r.awaited) for r in results]
+    if results[0].unreachable:
+        return [replace(services[0], name=f"{', '.join(result.service for result in results)} on {host}")]
+    shared = _Entry(host, [finding for finding in results[0].findings if finding.host_wide], None, False, ())
+    if len(results) == 1 or not _troubles(shared):
+        return services
+    own = [
+        replace(each, findings=[finding for finding in each.findings if not finding.host_wide], scope=" in the service")
+        for each in services
+    ]
+    return [*own, shared]
 
 
-def _rank(result: Triage) -> int:
-    levels = {finding.level for finding in result.findings}
-    return 0 if result.unreachable or "bad" in levels else 1 if "notable" in levels else 2
+def _troubles(entry: _Entry) -> list[Finding]:
+    return [each for kind in _WORST_FIRST for each in entry.findings if (each.level, each.host_wide) == kind]
 
 
-def _name(result: Triage) -> Span:
-    return bold(f"{result.service} on {result.host}")
+def _rank(entry: _Entry) -> int:
+    ranks = [_WORST_FIRST.index((each.level, each.host_wide)) for each in _troubles(entry)]
+    return 0 if entry.unreachable else min(ranks, default=len(_WORST_FIRST))
 
 
-def _in_a_line(result: Triage) -> Line:
-    if result.unreachable:
-        return line(_name(result), f": {result.unreachable}")
-    if troubles := _troubles(result):
+def _in_a_line(entry: _Entry) -> Line:
+    if entry.unreachable:
+        return line(bold(entry.name), f": {entry.unreachable}")
+    if troubles := _troubles(entry):
         worst, *others = troubles
         more = f" and {len(others)} more" if others else ""
-        return line(_name(result), f": {worst.topic}: ", *_said(worst), faint(f"{more}{_waiting(result, '. ')}"))
-    fine = [finding for finding in result.findings if finding.level == "fine"]
+        return line(bold(entry.name), f": {worst.topic}: ", *_said(worst), faint(f"{more}{_waiting(entry, '. ')}"))
+    fine = [finding for finding in entry.findings if finding.level == "fine"]
     gists = ", ".join(dict.fromkeys(finding.gist for finding in fine if finding.gist))
-    verdict = "nothing wrong so far" if result.pending else "nothing wrong found"
-    said = f"{verdict} ({gists}). " if any(finding.topic == "Service" for finding in fine) else ""
-    return line(_name(result), f": {said}", faint(f"{_unchecked(result)}{_waiting(result, ' ')}".strip()))
+    verdict = f"nothing wrong{entry.scope} so far" if entry.pending else f"nothing wrong found{entry.scope}"
+    said = f"{verdict} ({gists}). " if any(finding.topic == "Service" for finding in fine) else gists and f"{gists}. "
+    return line(bold(entry.name), f": {said}", faint(f"{_unchecked(entry)}{_waiting(entry, ' ')}".strip()))
 
 
-def _in_full(result: Triage) -> Iterator[Prose]:
-    yield line(_name(result), faint(_waiting(result, " ")))
-    for finding in _troubles(result):
+def _in_full(entry: _Entry) -> Iterator[Prose]:
+    yield line(bold(entry.name), faint(_waiting(entry, " ")))
+    for finding in _troubles(entry):
         yield line(f"{finding.topic}: ", *_said(finding))
         yield from _quoted(finding)
-    context = [finding for finding in result.findings if finding.level == "fine" and finding.context]
+    context = [finding for finding in entry.findings if finding.level == "fine" and finding.context]
     for topic in dict.fromkeys(finding.topic for finding in context):
         alike = [finding for finding in context if finding.topic == topic]
         if brief := [span for each in alike if not each.lines for span in ("; ", *_said(each))][1:]:
@@ -64,7 +95,7 @@ def _in_full(result: Triage) -> Iterator[Prose]:
         for finding in (each for each in alike if each.lines):
             yield line(f"{topic}: ", *_said(finding))
             yield from _quoted(finding)
-    if unchecked := _unchecked(result):
+    if unchecked := _unchecked(entry):
         yield line(faint(unchecked))
 
 
@@ -77,9 +108,9 @@ def _quoted(finding: Finding) -> list[Code]:
     return [Code("\n".join(finding.lines))] if finding.lines else []
 
 
-def _unchecked(result: Triage) -> str:
-    checked = {finding.topic for finding in result.findings if finding.level != "not checked"}
-    gaps = [_gap(each, partly=each.topic in checked) for each in result.findings if each.level == "not checked"]
+def _unchecked(entry: _Entry) -> str:
+    checked = {finding.topic for finding in entry.findings if finding.level != "not checked"}
+    gaps = [_gap(each, partly=each.topic in checked) for each in entry.findings if each.level == "not checked"]
     return f"Not checked: {'; '.join(dict.fromkeys(gaps))}." if gaps else ""
 
 
@@ -97,6 +128,6 @@ def _noun(topic: Topic) -> str:
     return _NOUNS.get(topic, f"the {topic.lower()}")
 
 
-def _waiting(result: Triage, lead: str) -> str:
-    awaited = ", ".join(map(_noun, result.awaited)) or "the host"
-    return f"{lead}Still waiting for: {awaited}." if result.pending else ""
+def _waiting(entry: _Entry, lead: str) -> str:
+    awaited = ", ".join(map(_noun, entry.awaited)) or "the host"
+    return f"{lead}Still waiting for: {awaited}." if entry.pending else ""

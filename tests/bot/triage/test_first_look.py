@@ -6,9 +6,11 @@ from contextlib import aclosing
 import pytest
 
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.triage import engine, gpus, machine
+from crosscheck.bot.triage import engine
 from crosscheck.bot.triage.findings import Finding, Triage
 from crosscheck.bot.triage.first_look import triage
+from crosscheck.bot.triage.gpus import look as gpus
+from crosscheck.bot.triage.machine import look as machine
 from crosscheck.handlers.views.triage import triage_post
 from crosscheck.lab.practice_host import practice_host
 from tests.bot.triage.looking import HEALTHY, first_look, shown, unstored
@@ -99,6 +101,27 @@ async def test_looks_that_break_or_hang_lose_no_other(fleet, monkeypatch):
 
     levels = {finding.topic: finding.level for finding in result.findings}
     assert [levels[topic] for topic in ("GPUs", "Host", "Health")] == ["not checked", "not checked", "fine"]
+
+
+def test_a_host_s_trouble_is_said_once_and_after_every_outage():
+    full = Finding(topic="Host", level="bad", text="No space")
+
+    def result(service, host, level, *shared):
+        own = Finding(topic="Service", level=level, text="so", gist="up")
+        return Triage(service=service, host=host, findings=[own, *shared])
+
+    away = [Triage(service=name, host="gpu3", unreachable="No route.") for name in "ab"]
+    lines = shown([*(result(name, "gpu1", "fine", full) for name in "ab"), result("c", "gpu2", "bad"), *away])
+
+    assert lines == [
+        "c on gpu2",
+        "Service: so",
+        "a, b on gpu3: No route.",
+        "gpu1",
+        "Host: No space",
+        "a on gpu1: nothing wrong found in the service (up). ",
+        "b on gpu1: nothing wrong found in the service (up). ",
+    ]
 
 
 def test_many_hosts_are_shown_worst_first_and_only_a_few_in_full():

@@ -7,10 +7,11 @@ import pytest
 
 from crosscheck.bot import config
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.triage import gpus, machine
-from crosscheck.bot.triage.ownership import Owner
+from crosscheck.bot.triage.gpus import look as gpus
+from crosscheck.bot.triage.gpus.xid_events import XIDS
+from crosscheck.bot.triage.machine import look as machine
+from crosscheck.bot.triage.ownership import Owner, owner
 from crosscheck.bot.triage.survey import Survey
-from crosscheck.bot.triage.xid_events import XIDS
 from tests.standins.systemd_host import allow_build_time
 
 HERE = Path(__file__).parent
@@ -62,7 +63,17 @@ def test_machine(case):
 def test_nothing_read_is_nothing_fine():
     findings = [*gpus.judge(Survey({}), owners({}), 8), *machine.judge(Survey({}), owners({}))]
 
-    assert [finding.level for finding in findings] == ["not checked", "not checked"]
+    assert {finding.level for finding in findings} == {"not checked"}
+    assert {"Xids", "OOM kills and hung tasks"} <= {finding.gist for finding in findings}
+
+
+def test_a_port_conflict_is_the_loser_s_and_spares_the_service_that_holds_the_port():
+    healthy = tomllib.loads((HERE / "machine_cases.toml").read_text())["healthy"]
+
+    conflict, calm = machine.judge(seen(healthy), [*owners({}), Owner("clash", False, None, "clash.service", URL)])
+
+    assert (conflict.service, conflict.level, calm.service, calm.level) == ("clash", "bad", None, "fine")
+    assert conflict.text.endswith("that is kimi, so give clash another port.")
 
 
 def test_every_xid_has_a_known_action():
@@ -79,7 +90,8 @@ async def look(module, fleet):
         return f"E{len(kept)}"
 
     (instances,) = fleet.services.values()
-    findings = await module.look(instances[0].host, instances, keep)
+    await fleet.learn_secrets("gpu1", afresh=True)
+    findings = await module.look(instances[0].host, [owner(each, each.latest) for each in instances], keep)
     for finding in findings:
         for line in finding.lines:
             assert line.split()[0] in kept[int(finding.evidence[1:]) - 1]
@@ -88,7 +100,7 @@ async def look(module, fleet):
 
 @pytest.mark.parametrize("module", [gpus, machine])
 async def test_the_practice_host_is_not_checked(fleet, module):
-    assert_says(await look(module, fleet), ["not checked: this host does not show"])
+    assert_says(await look(module, fleet), ["not checked: the * (this host does not show"])
 
 
 @pytest.fixture
@@ -144,7 +156,7 @@ async def test_a_real_host_with_a_simulated_card(systemd_host, real_fleet, monke
     assert_says(
         await look(gpus, real_fleet),
         [
-            "bad: Xid 48 (double-bit ECC error) on GPU 0 (0000:1b:00), just now",
+            "bad: Xid 48 (double-bit ECC error) on GPU 0 (0000:1b:00), * s ago",
             "bad: A faulty memory row awaits remapping on GPU 0",
             "bad: Severe thermal slowdown on GPU 0",
             "bad: Engine workers whose server is gone hold 40 GiB",
@@ -181,4 +193,4 @@ async def test_both_boots_and_a_rank_s_own_shared_memory(systemd_host, real_flee
 
     assert re.search(r"The /dev/shm of engine process \d+ is only 64 MiB", said)
     assert re.search(r"killed node .* before the last reboot, 3 h ago", said)
-    assert "The kernel reported cp as hung, just now" in said
+    assert re.search(r"The kernel reported cp as hung, \d+ s ago", said)

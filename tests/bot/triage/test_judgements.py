@@ -6,8 +6,11 @@ from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.services.instance import Status
 from crosscheck.bot.services.kind import Supervision
 from crosscheck.bot.services.metrics import Gauges
+from crosscheck.bot.services.process import Process
 from crosscheck.bot.services.vitals import Vitals
 from crosscheck.bot.triage import changes, progress, reply, service
+from crosscheck.bot.triage.history import History
+from crosscheck.bot.triage.survey import Part, Survey
 
 NOW = 1_773_144_000  # 2026-03-10 12:00 UTC
 
@@ -78,7 +81,7 @@ def test_state_and_limits(seen, levels):
     [
         ("python", "", "fine", "none found in the last 7 days"),
         ("uptime", "10800.5 1", "fine", "the host booted 3 h ago"),
-        ("packages", "?", "not checked", "system packages: no record could be read"),
+        ("packages", None, "not checked", "system packages: no record could be read"),
         (
             "packages",
             "2026-03-10 10:00:00 upgrade libnvidia-compute-570:amd64 570.86-1 570.124-1",
@@ -109,9 +112,56 @@ def test_state_and_limits(seen, levels):
     ],
 )
 def test_changes(section, content, level, text):
-    sections = dict.fromkeys(["packages", "python", "commits", "fixes"], "")
-    sections |= {"clock": f"{NOW} +0100", "uptime": "9000000.1 1", section: content}
-
-    findings = changes.judge("".join(f"== {name}\n{body}\n" for name, body in sections.items()), status())
+    findings = changes.judge(surveyed(section, content), status())
 
     assert (level, text) in [(finding.level, finding.text) for finding in findings]
+
+
+def surveyed(section, content):
+    texts = dict.fromkeys(["packages", "python", "sources", "commits", "fixes"], "")
+    texts |= {"clock": f"{NOW} +0100", "uptime": "9000000.1 1", section: content}
+    return Survey({name: Part(text or "", 1 if text is None else 0) for name, text in texts.items()})
+
+
+def test_the_evidence_for_changes_is_in_words():
+    text = str(History.parse(surveyed("commits", f"{NOW - 9000} abc1234 pull")))
+
+    assert "commits:\n  2026-03-10 09:30:00 UTC (2 h ago) abc1234 pull" in text
+    assert "system packages: none found" in text
+
+
+@pytest.mark.parametrize(
+    ("queued", "running", "kv", "level", "gist"),
+    [
+        (1, 0, None, "fine", "0 running, 1 queued"),
+        (0, 0, 0, "fine", "idle"),
+        (0, None, None, "fine", "0 queued"),
+        (None, None, None, "not checked", "the queue"),
+        (30, 8, None, "notable", "8 running, 30 queued"),
+        (1, 8, 0.99, "notable", "8 running, 1 queued, KV cache 99% used"),
+    ],
+)
+def test_load(queued, running, kv, level, gist):
+    finding = progress.load(Gauges(queued, running, kv, 1), None)
+
+    assert (finding.level, finding.gist) == (level, gist)
+
+
+@pytest.mark.parametrize(
+    ("commands", "wrapped"),
+    [
+        (["bash /srv/go.sh", "tee log", "/v/bin/python /v/bin/vllm serve m", "/v/bin/python /v/bin/vllm serve m"], 2),
+        (["sh -c vllm serve m", "uv run vllm serve m", "/v/bin/python /v/bin/vllm serve m"], 2),
+        (["python /opt/conda/bin/conda run vllm serve m", "python /v/bin/vllm serve m"], 1),
+        (["python launch.py", "python -c tracker", "python -m sglang.launch_server"], 2),
+        (["bash go.sh", "sleep 5", "python -m http.server"], 2),
+        (["bash go.sh", "sleep 5"], None),
+        (["python -m sglang.launch_server", "python -m sglang.launch_server"], None),
+        (["python app.py", "python -c tracker"], None),
+        (["ollama serve", "llama-server -m x"], None),
+    ],
+)
+def test_the_process_behind_a_wrapper(commands, wrapped):
+    main, *others = (command.replace(" ", "\0") + "\0" for command in commands)
+
+    assert Process(7, None, dict(enumerate(others, 1)), main, "").wrapped == wrapped

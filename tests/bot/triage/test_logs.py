@@ -1,10 +1,11 @@
+import re
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from crosscheck.bot.triage.logs import judge
+from crosscheck.bot.triage.logs.look import Run, judge
 
 CASES, SIGNATURES = (
     tomllib.loads(Path(__file__).with_name(f"{name}_cases.toml").read_text()) for name in ("log", "signature")
@@ -25,7 +26,9 @@ TRAFFIC = "\n".join(
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_log(case):
-    findings = judge(case["log"].replace("START", START).replace("TRAFFIC", TRAFFIC), NOW)
+    run = Run(case["up"], 1200) if "up" in case else None
+    text = re.sub(r"(?m)^(\d+) x (.*)", lambda each: "\n".join([each[2]] * int(each[1])), case["log"])
+    findings = judge(text.replace("START", START).replace("TRAFFIC", TRAFFIC), NOW, run)
 
     assert [finding.level for finding in findings] == [level for level, *_ in case["findings"]], findings
     for finding, (_, *parts) in zip(findings, case["findings"], strict=True):

@@ -1,12 +1,16 @@
 import asyncio
+from contextlib import aclosing
 
 import pytest
 
 from crosscheck.bot import config
 from crosscheck.bot.fleet import Fleet
-from crosscheck.bot.triage import engine, gpus, machine
+from crosscheck.bot.triage import engine, service
+from crosscheck.bot.triage.first_look import triage
+from crosscheck.bot.triage.gpus import look as gpus
+from crosscheck.bot.triage.machine import look as machine
 from crosscheck.lab.practice_host import ENGINE_SOURCE
-from tests.bot.triage.looking import HEALTHY, first_look
+from tests.bot.triage.looking import HEALTHY, first_look, shown, unstored
 from tests.standins.systemd_host import allow_build_time
 
 pytestmark = allow_build_time
@@ -45,6 +49,8 @@ async def fleet(systemd_host, monkeypatch):
 async def test_it_is_calm_until_it_hangs_behind_green_health(fleet, systemd_host, monkeypatch):
     (calm,) = await first_look(fleet)
     assert "nothing wrong found" in calm
+    (result,) = await triage(fleet, ["kimi"], unstored)
+    assert "source in /srv/kimi/sglang" in [finding.text for finding in result.findings]
 
     monkeypatch.setattr(engine, "PATIENCE", 2)
     systemd_host.run("touch /srv/kimi/stall")
@@ -90,3 +96,48 @@ async def test_a_crash_loop_shows_its_cause(fleet, systemd_host):
     for fact in ("a GPU ran out of memory", "status=1/FAILURE", "nothing accepts connections"):
         assert fact in "\n".join(post)
     assert "unusual" not in "\n".join(post)
+
+
+async def test_the_engine_is_found_behind_a_wrapper(fleet, systemd_host):
+    launch = f"python3 -m sglang.launch_server {' '.join(HEALTHY)} --api-key dummy-key-77"
+    systemd_host.write("/srv/go.sh", f"export NCCL_DEBUG=WARN\n(ulimit -n 99; exec {launch}) | tee /dev/null\n")
+    systemd_host.write(UNIT, "[Service]\nWorkingDirectory=/srv/kimi\nExecStart=/bin/sh /srv/go.sh\n")
+    main = systemd_host.run(
+        "systemctl daemon-reload; systemctl restart kimi; systemctl show --value -p MainPID kimi\n"
+        "curl -fs --retry 30 --retry-delay 1 --retry-connrefused http://127.0.0.1:30000/health"
+    )
+    (instance,) = fleet.instances("kimi")
+
+    status = await instance.status()
+
+    assert (status.pid, status.environment, status.vitals.limits["open files"]) == (
+        int(main),
+        ("NCCL_DEBUG=WARN",),
+        "99",
+    )
+    assert status.command == launch.replace("dummy-key-77", "[masked]")
+    assert "dummy-key-77" not in fleet.masker.mask("it said dummy-key-77")
+    assert (await instance.request("/v1/models", timeout=5)).status == 200
+
+    systemd_host.run(f"kill -STOP {status.engine_pid}")
+
+    assert "frozen" in next(service.judge(await instance.status())).text
+
+
+async def test_what_is_missing_or_has_no_process_is_not_calm(systemd_host):
+    systemd_host.write("/srv/go.sh", "exec python3 -m http.server 8002\n")
+    systemd_host.run("systemd-run -q -u exited -r -p Type=oneshot true; systemd-run -q -u web sh /srv/go.sh")
+    pids = {"stale": "echo 1", "live": "systemctl show --value -p MainPID web"}
+    scripts = {name: config.Script(path="/srv/go.sh", start="true", stop="true", pid=pid) for name, pid in pids.items()}
+    services = {name: config.Service(hosts=["gpu1"], unit=name) for name in ("missing", "exited")}
+    services |= {name: config.Service(hosts=["gpu1"], script=script) for name, script in scripts.items()}
+    settings = config.Config(
+        ssh_config=systemd_host.ssh_config, hosts={"gpu1": config.Host(ssh="gpu1")}, services=services
+    )
+
+    async with aclosing(Fleet(settings)) as fleet:
+        results = await triage(fleet, services, unstored)
+
+    assert [result.findings[0].level for result in results] == ["bad", "not checked", "not checked", "fine"]
+    assert "Correct `unit` in the config" in results[0].findings[0].text
+    assert not any("nothing wrong" in text for text in shown(results[:3]))

@@ -3,28 +3,19 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import Self
 
 from crosscheck.bot.grouping import Group
 from crosscheck.bot.services.engines import ENGINES
-from crosscheck.bot.triage.signatures import KNOWN
+from crosscheck.bot.triage.logs.signatures import KNOWN
+from crosscheck.bot.triage.logs.times import seconds_between, time_of
 
 _PREAMBLE = 30
-_SETTLING = timedelta(seconds=60)
-"""A service that logs neither end of its start is given that many lines, or this long."""
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d")
+_SETTLING = 60
+"""A service that logs neither end of its start is given that many lines, or this many seconds."""
 _BEGINS, _ENDS = (re.compile(mark.lower()) for mark in (ENGINES.load_begins, ENGINES.load_ends))
-
-
-def time_of(line: str) -> datetime | None:
-    """Whatever its zone, so only good to within a day, or beside another line's."""
-    with suppress(ValueError):
-        return datetime.fromisoformat("".join(_TIME.findall(line[:40])[:1])).replace(tzinfo=UTC)
-    return None
 
 
 @dataclass
@@ -80,4 +71,6 @@ def _within(places: Sequence[int], first: int, limit: int) -> Sequence[int]:
 def _settled(lines: Sequence[str], first: int, limit: int) -> int:
     times = [time_of(line) for line in lines[first : min(limit, first + _PREAMBLE)]]
     began = next(filter(None, times), None)
-    return first + len(list(takewhile(lambda time: not (time and began) or time - began <= _SETTLING, times)))
+    return first + len(
+        list(takewhile(lambda time: not (time and began) or seconds_between(began, time) <= _SETTLING, times))
+    )

@@ -1,20 +1,21 @@
-"""The first look at a host's NVIDIA cards."""
+"""Surveys the cards, and judges what all the checks find."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from crosscheck.bot.hosts.host import Host
-from crosscheck.bot.services.instance import Instance
-from crosscheck.bot.tasks import running, together
-from crosscheck.bot.triage import cards, driver, kernel_log, orphans, xid_events, xids
-from crosscheck.bot.triage.cards import Card
-from crosscheck.bot.triage.faults import Fault, findings, listed, unchecked
+from crosscheck.bot.tasks import together
+from crosscheck.bot.triage import kernel_log
+from crosscheck.bot.triage.faults import Fault, Gap, findings, listed, unchecked
 from crosscheck.bot.triage.findings import Finding, Keep
-from crosscheck.bot.triage.ownership import Owner, owner
+from crosscheck.bot.triage.gpus import cards, driver, orphans, xid_events, xids
+from crosscheck.bot.triage.gpus.cards import Card
+from crosscheck.bot.triage.ownership import Owner
 from crosscheck.bot.triage.survey import NOT_FOUND, Survey, survey
 
 SMI_SECONDS = 10  # Without persistence mode, eight healthy cards take several seconds to wake.
+_AMD = Gap("AMD cards", "only NVIDIA's are checked")
 _VERDICTS = {
     "hardware": "This points to hardware, not to the service's flags or code.",
     "software": "This points to software, not to a faulty card.",
@@ -22,31 +23,28 @@ _VERDICTS = {
 }
 
 
-async def look(host: Host, instances: Sequence[Instance], keep: Keep) -> list[Finding]:
+async def look(host: Host, owners: Sequence[Owner], keep: Keep) -> list[Finding]:
     fields, days = ",".join(cards.FIELDS), str(xids.DAYS)
     surveys = (
         survey(host, keep, "cards", fields, shown_as="nvidia-smi --query-gpu", timeout=SMI_SECONDS),
         survey(host, keep, "holders", shown_as="nvidia-smi --query-compute-apps, with parents", timeout=SMI_SECONDS),
         survey(host, keep, "driver", xid_events.WANTED, days, shown_as="PCI devices, driver and Xids", timeout=5),
     )
-    async with running([together(map(owner, instances))]) as (owners,):
-        state, holders, rest = await together(surveys)
-        return judge(state | holders | rest, await owners, host.settings.gpus)
+    state, holders, rest = await together(surveys)
+    return judge(state | holders | rest, owners, host.settings.gpus)
 
 
 def judge(seen: Survey, owners: Sequence[Owner], expected: int | None) -> list[Finding]:
     if seen.refused:
-        return unchecked("GPUs", ["this host does not show its devices"])
+        return unchecked("GPUs", [Gap("the GPUs", "this host does not show its devices")])
     present = cards.cards(seen)
     faults = [replace(fault, where=_label(fault.where, present)) for fault in _faults(seen, present, owners, expected)]
-    if not (faults or present or expected or driver.on_the_bus(seen)) and seen["pci"].ok:
-        if driver.has_amd_cards(seen):
-            return unchecked("GPUs", ["only NVIDIA cards are checked, and this host's are AMD"])
-        return [Finding(topic="GPUs", level="fine", text="no NVIDIA card", evidence=seen["pci"].evidence)]
-    gaps = unchecked("GPUs", _gaps(seen, present))
-    if faults:
-        return [*findings("GPUs", faults), _verdict(faults), *gaps]
-    return [_calm(seen, present, owners), *gaps] if present else gaps
+    if seen["cards"].status == NOT_FOUND and seen["pci"].ok and not (faults or expected or driver.on_the_bus(seen)):
+        none = Finding(topic="GPUs", level="fine", text="no NVIDIA card", evidence=seen["pci"].evidence)
+        return unchecked("GPUs", [_AMD]) if driver.has_amd_cards(seen) else [none]
+    troubles = [*findings("GPUs", faults), _verdict(faults)] if faults else []
+    calm = [_calm(seen, present, owners)] if present and all(fault.service for fault in faults) else []
+    return [*troubles, *calm, *unchecked("GPUs", _gaps(seen, present))]
 
 
 def _faults(seen: Survey, present: Mapping[str, Card], owners: Sequence[Owner], expected: int | None) -> list[Fault]:
@@ -71,27 +69,34 @@ def _label(address: str, present: Mapping[str, Card]) -> str:
     return f"GPU {index} ({address})" if index.isdecimal() else address
 
 
-def _gaps(seen: Survey, present: Mapping[str, Card]) -> Iterator[str]:
+def _gaps(seen: Survey, present: Mapping[str, Card]) -> Iterator[Gap]:
     smi = seen["cards"]
     if not present:
         said = "is not installed" if smi.status == NOT_FOUND else f"says {smi.lines[0][:80]!r}" if smi.lines else ""
-        yield f"ECC, throttling and orphans (nvidia-smi {said or 'did not answer'})"
+        yield Gap("GPU ECC, throttling and orphans", f"nvidia-smi {said or 'did not answer'}")
     elif not seen["holders"].ok:
-        yield "orphans (nvidia-smi did not list processes)"
+        yield Gap("GPU orphans", "nvidia-smi did not list processes")
     elif not all(holder.lineage for holder in orphans.holders(seen["holders"])):
-        yield "orphans (some processes on the GPUs cannot be seen from this login)"
+        yield Gap("GPU orphans", "some processes on the GPUs cannot be seen from this login")
     if families := [family for card in present.values() for family in cards.unanswered(card)]:
-        yield f"{listed(families)} (not reported by every card)"
+        yield Gap(f"GPU {listed(families)}", "not reported by every card")
     if driver.fabric_unseen(seen, present):
-        yield "the fabric manager (it cannot be seen from this login)"
+        yield Gap("the fabric manager", "it cannot be seen from this login")
     if why := kernel_log.why_unread(seen):
-        yield f"Xids ({why})"
+        yield Gap("Xids", why)
 
 
 def _verdict(faults: Sequence[Fault]) -> Finding:
+    faults = [fault for fault in faults if not fault.service] or faults
     gravest = [fault for fault in faults if fault.level == "bad"] or faults
     decisive = min(gravest, key=lambda fault: ("hardware", "unclear", "software").index(fault.cause))
-    return Finding(topic="GPUs", level=decisive.level, text=_VERDICTS[decisive.cause], evidence=decisive.evidence)
+    return Finding(
+        topic="GPUs",
+        level=decisive.level,
+        text=_VERDICTS[decisive.cause],
+        evidence=decisive.evidence,
+        service=decisive.service,
+    )
 
 
 def _calm(seen: Survey, present: Mapping[str, Card], owners: Sequence[Owner]) -> Finding:

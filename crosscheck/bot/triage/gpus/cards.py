@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from crosscheck.bot.triage.faults import Cause, Fault, Gravity
+from crosscheck.bot.triage.gpus.xid_events import pci_address
 from crosscheck.bot.triage.survey import Part, Survey
-from crosscheck.bot.triage.xid_events import pci_address
 
 Card = Mapping[str, str]
 

@@ -1,8 +1,8 @@
 """Full, read-only and unresponsive file systems, /dev/shm among them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from crosscheck.bot.triage.faults import Fault, Gravity, size
 from crosscheck.bot.triage.survey import Part, Survey
@@ -74,7 +74,7 @@ def _inodes(usage: Usage, evidence: str | None) -> Fault | None:
     return Fault(level, what, "remove small files, such as old caches", evidence, where=usage.mount)
 
 
-def shared_memory(part: Part, *, service_down: bool) -> Iterator[Fault]:
+def shared_memory(part: Part, down: Sequence[str]) -> Iterator[Fault]:
     """/dev/shm as the engine's ranks see it, which in a container is not the host's."""
     spaces: dict[str, list[tuple[str, int, int]]] = {}
     for pid, namespace, block, total, free in _SHM.findall(part.text):
@@ -83,7 +83,10 @@ def shared_memory(part: Part, *, service_down: bool) -> Iterator[Fault]:
         pid, total, free = users[0]
         whose = "/dev/shm" if pid == "host" else f"The /dev/shm of engine process {pid}"
         action = "enlarge it (a container needs a larger shm_size, and to be recreated)"
-        if 0 < total <= _DOCKER_SHM_KIB and (service_down if pid == "host" else len(users) > 1):
-            yield Fault("notable", f"{whose} is only {size(total)}, too small for several GPUs", action, part.evidence)
+        small = Fault("notable", f"{whose} is only {size(total)}, too small for several GPUs", action, part.evidence)
+        if 0 < total <= _DOCKER_SHM_KIB and pid == "host":
+            yield from (replace(small, service=name) for name in down)
+        elif 0 < total <= _DOCKER_SHM_KIB and len(users) > 1:
+            yield small
         elif pid != "host" and free < total / 100:
             yield Fault("bad", f"{whose} is full", action, part.evidence)

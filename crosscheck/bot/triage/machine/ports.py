@@ -1,12 +1,12 @@
 """A service's port in the hands of a process that is not the service's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from crosscheck.bot.triage.faults import Fault
-from crosscheck.bot.triage.ownership import Owner, lineage, processes
+from crosscheck.bot.triage.faults import Fault, Gravity
+from crosscheck.bot.triage.ownership import Owner, Process, lineage, processes
 from crosscheck.bot.triage.survey import Part
 
 _LISTENER = re.compile(r"^LISTEN +\d+ +\d+ +\[?(\S+?)\]?(?:%\S+)?:(\d+) .*", re.MULTILINE)
@@ -40,19 +40,27 @@ def listeners(part: Part, url: str) -> Iterator[Listener]:
             yield Listener(tuple(map(int, re.findall(r"pid=(\d+)", found[0]))), " ".join(found[0].split()))
 
 
-def conflict(part: Part, owner: Owner) -> Fault | None:
+def conflict(part: Part, owner: Owner, owners: Sequence[Owner]) -> Fault | None:
     if owner.url is None or owner.up is None:
         return None
     known = processes(part.text)
     for listener in listeners(part, owner.url):
         holders = [line for pid in listener.pids if (line := lineage(pid, known))]
         if holders and not any(owner.owns(line) or _FORWARDER.fullmatch(line[0].name) for line in holders):
-            holder = holders[0][0]
-            what = f"Port {port(owner.url)} is held by {holder}, which is not part of {owner.name}"
-            stop = "stop that container" if holder.container else "stop that unit" if holder.unit else "stop it"
-            action = "check that answers really come from the service" if owner.up else f"{stop} or use another port"
-            return Fault("notable" if owner.up else "bad", what, action, part.evidence, lines=(listener.line,))
+            what = f"Port {port(owner.url)} is held by {holders[0][0]}, which is not part of {owner.name}"
+            level: Gravity = "notable" if owner.up else "bad"
+            action = _remedy(owner, holders[0], owners)
+            return Fault(level, what, action, part.evidence, lines=(listener.line,), service=owner.name)
     return None
+
+
+def _remedy(owner: Owner, holder: Sequence[Process], owners: Sequence[Owner]) -> str:
+    if owner.up:
+        return "check that answers really come from the service"
+    if neighbour := next((each for each in owners if each.owns(holder)), None):
+        return f"that is {neighbour.name}, so give {owner.name} another port"
+    stop = "stop that container" if holder[0].container else "stop that unit" if holder[0].unit else "stop it"
+    return f"{stop} or use another port"
 
 
 def why_unseen(part: Part, owner: Owner) -> str | None:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from crosscheck.bot.triage.cards import table
 from crosscheck.bot.triage.faults import Fault, listed, size
+from crosscheck.bot.triage.gpus.cards import table
 from crosscheck.bot.triage.ownership import Owner, Process, lineage, processes
 from crosscheck.bot.triage.survey import Part
 
@@ -47,17 +47,18 @@ def strangers(part: Part, owners: Sequence[Owner]) -> list[Holder]:
 
 def faults(part: Part, owners: Sequence[Owner]) -> Iterator[Fault]:
     down = [owner.name for owner in owners if owner.up is False]
-    mains = {owner.pid for owner in owners if owner.up}
+    mains = {pid for owner in owners if owner.up for pid in (owner.pid, owner.engine_pid)}
     if orphans := [holder for holder in holders(part) if holder.orphaned and holder.lineage[0].pid not in mains]:
         ours = all(any(owner.owns(holder.lineage) for owner in owners) for holder in orphans)
         pids = listed((str(holder.lineage[0].pid) for holder in orphans), most=16)
         action = f"{'' if ours else 'check whose they are, then '}end {pids} by process id"
         what = f"Engine workers whose server is gone hold {_held(orphans)}"
         yield Fault("bad" if down or ours else "notable", what, action, part.evidence, "software", lines=_who(orphans))
-    if down and (others := [holder for holder in strangers(part, owners) if holder.kib >= _LARGE_KIB]):
-        what = f"Processes of no configured service hold {_held(others)} while {listed(down)} is down"
+    others = [holder for holder in strangers(part, owners) if holder.kib >= _LARGE_KIB]
+    for name in down if others else ():
+        what = f"Processes of no configured service hold {_held(others)} while {name} is down"
         action = "if it needs that memory, ask their owner before ending them"
-        yield Fault("notable", what, action, part.evidence, "software", lines=_who(others))
+        yield Fault("notable", what, action, part.evidence, "software", lines=_who(others), service=name)
 
 
 def _held(holders: Sequence[Holder]) -> str:

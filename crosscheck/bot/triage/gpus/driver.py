@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from crosscheck.bot.triage.cards import Card
-from crosscheck.bot.triage.faults import Fault
+from crosscheck.bot.triage.faults import Cause, Fault, Gravity
+from crosscheck.bot.triage.gpus.cards import Card
+from crosscheck.bot.triage.gpus.xid_events import pci_address
 from crosscheck.bot.triage.survey import Survey
-from crosscheck.bot.triage.xid_events import pci_address
 
 _NVIDIA = "0x10de"
 _SWITCHES = ("0x1ac2", "0x1af1", "0x22a3")
@@ -58,12 +58,16 @@ def failure(seen: Survey, *, cards_expected: bool) -> Fault | None:
     if "Failed to initialize NVML: Unknown Error" in smi.text and seen["container"].ok:
         action = "restart the container, and check Docker's cgroup driver"
         return Fault("bad", "This container has lost access to its GPUs", action, smi.evidence, "software")
-    if cards_expected and "couldn't communicate with the NVIDIA driver" in smi.text:
-        action = "load it, and check that it was built for the running kernel (dkms status)"
-        return Fault("bad", "The NVIDIA driver is not running", action, smi.evidence, "software")
-    if cards_expected and "No devices were found" in smi.text:
-        action = "read the kernel log's NVRM lines, then reboot the host"
-        return Fault("bad", "The driver finds no card", action, smi.evidence)
+    # With no card on the bus either, they may all have left it, or the host may never have had one.
+    level: Gravity = "bad" if cards_expected else "notable"
+    unless = "" if cards_expected else "no card is on the PCI bus either, so if this host should have one, "
+    if "couldn't communicate with the NVIDIA driver" in smi.text:
+        action = f"{unless}load it, and check that it was built for the running kernel (dkms status)"
+        cause: Cause = "software" if cards_expected else "unclear"
+        return Fault(level, "The NVIDIA driver is not running", action, smi.evidence, cause)
+    if "No devices were found" in smi.text:
+        action = f"{unless}read the kernel log's NVRM lines, then reboot the host"
+        return Fault(level, "The driver finds no card", action, smi.evidence)
     return None
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from crosscheck.bot.triage.ages import DAY
 from crosscheck.bot.triage.faults import Fault, listed
-from crosscheck.bot.triage.kernel_log import DAY
-from crosscheck.bot.triage.xid_events import XIDS, Event
+from crosscheck.bot.triage.gpus.xid_events import XIDS, Event
 
 DAYS = 7
 """How far back in this boot an error that needs a reset is still mentioned."""

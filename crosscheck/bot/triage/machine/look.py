@@ -1,16 +1,17 @@
-"""The first look at a host's disks, memory, kernel and ports."""
+"""Surveys the host, and judges its memory, its kernel's log and what the other checks find."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from crosscheck.bot.hosts.host import Host
-from crosscheck.bot.services.instance import Instance
-from crosscheck.bot.tasks import running, together
-from crosscheck.bot.triage import disks, kernel_log, ports
-from crosscheck.bot.triage.faults import Fault, Gravity, findings, listed, size, unchecked
+from crosscheck.bot.tasks import together
+from crosscheck.bot.triage import kernel_log
+from crosscheck.bot.triage.ages import DAY, HOUR
+from crosscheck.bot.triage.faults import Fault, Gap, Gravity, findings, listed, size, unchecked
 from crosscheck.bot.triage.findings import Finding, Keep
-from crosscheck.bot.triage.kernel_log import DAY, HOUR, Entry
-from crosscheck.bot.triage.ownership import Owner, owner
+from crosscheck.bot.triage.kernel_log import Entry
+from crosscheck.bot.triage.machine import disks, ports
+from crosscheck.bot.triage.ownership import Owner
 from crosscheck.bot.triage.survey import Part, Survey, survey
 
 _GIB = 2**20
@@ -41,29 +42,29 @@ _SIGNS = {
 }
 
 
-async def look(host: Host, instances: Sequence[Instance], keep: Keep) -> list[Finding]:
-    wanted = [str(ports.port(instance.service.url)) for instance in instances if instance.service.url]
+async def look(host: Host, owners: Sequence[Owner], keep: Keep) -> list[Finding]:
+    wanted = [str(ports.port(each.url)) for each in owners if each.url]
     arguments = ("|".join(_SIGNS), disks.RANKS, *dict.fromkeys(wanted))
     surveys = (
         survey(host, keep, "disks", shown_as="df and read-only mounts", timeout=5),
         survey(host, keep, "machine", *arguments, shown_as="memory, /dev/shm, listeners and kernel log", timeout=5),
     )
-    async with running([together(map(owner, instances))]) as (owners,):
-        mounts, rest = await together(surveys)
-        return judge(mounts | rest, await owners)
+    mounts, rest = await together(surveys)
+    return judge(mounts | rest, owners)
 
 
 def judge(seen: Survey, owners: Sequence[Owner]) -> list[Finding]:
     if seen.refused:
-        return unchecked("Host", ["this host does not show its disks or processes"])
+        return unchecked("Host", [Gap("the host", "this host does not show its disks or processes")])
     faults = [
-        *filter(None, (ports.conflict(seen["listeners"], each) for each in owners)),
+        *filter(None, (ports.conflict(seen["listeners"], each, owners) for each in owners)),
         *disks.faults(seen),
-        *disks.shared_memory(seen["shared memory"], service_down=any(each.up is False for each in owners)),
+        *disks.shared_memory(seen["shared memory"], [each.name for each in owners if each.up is False]),
         *_low_memory(seen["memory"]),
         *_logged(list(kernel_log.entries(seen)), owners),
     ]
-    return [*(findings("Host", faults) or _calm(seen)), *unchecked("Host", _gaps(seen, owners))]
+    calm = _calm(seen) if all(fault.service for fault in faults) else []
+    return [*findings("Host", faults), *calm, *unchecked("Host", _gaps(seen, owners))]
 
 
 def _memory(part: Part) -> tuple[int, int] | None:
@@ -97,11 +98,11 @@ def _logged(log: Sequence[Entry], owners: Sequence[Owner]) -> Iterator[Fault]:
 def _strikes_a_service(entry: Entry, owners: Sequence[Owner]) -> bool:
     if not entry.this_boot:
         return False
-    by_id = any(f"Killed process {each.pid} " in entry.text for each in owners)
+    by_id = any(f"Killed process {pid} " in entry.text for each in owners for pid in (each.pid, each.engine_pid))
     return by_id or (entry.age <= HOUR and bool(_ENGINE.search(entry.text)))
 
 
-def _gaps(seen: Survey, owners: Sequence[Owner]) -> Iterator[str]:
+def _gaps(seen: Survey, owners: Sequence[Owner]) -> Iterator[Gap]:
     read = {
         "disk space": disks.usages(seen["space"]),
         "inodes": seen["inodes"].ok or disks.usages(seen["inodes"]),
@@ -110,11 +111,12 @@ def _gaps(seen: Survey, owners: Sequence[Owner]) -> Iterator[str]:
         "memory": _memory(seen["memory"]),
     }
     if unread := [name for name, reading in read.items() if not reading]:
-        yield f"{listed(unread, most=len(read))} (could not be read)"
-    if reasons := [why for each in owners if (why := ports.why_unseen(seen["listeners"], each))]:
-        yield f"port conflicts ({listed(reasons)})"
+        yield Gap(listed(unread, most=len(read)), "could not be read")
+    for each in owners:
+        if why := ports.why_unseen(seen["listeners"], each):
+            yield Gap("port conflicts", why, each.name)
     if why := kernel_log.why_unread(seen):
-        yield f"OOM kills and hung tasks ({why})"
+        yield Gap("OOM kills and hung tasks", why)
 
 
 def _calm(seen: Survey) -> list[Finding]:

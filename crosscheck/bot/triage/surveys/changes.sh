@@ -1,0 +1,81 @@
+# SERVICE PID FOLDER PROGRAM DAYS: what changed lately around a service, and where its engine's source is.
+service=$1 pid=$2 folder=$3 program=$4 days=$5
+
+packages() {
+    since=$(date -d "-$days days" +%Y-%m-%d) || return
+    set --
+    for log in /var/log/dpkg.log.1 /var/log/dpkg.log /var/log/dnf.rpm.log.1 /var/log/dnf.rpm.log; do
+        [ ! -r "$log" ] || set -- "$@" "$log"
+    done
+    [ $# != 0 ] || return
+    awk -v since="$since" '$1 >= since && $3 ~ /^(install|upgrade|remove|(Installed|Upgrade|Downgrade|Erase):)$/' "$@" |
+        tail -n 1000
+}
+
+# The process's own mappings tell where its packages are, whatever wrapper or container started it.
+sites() {
+    sed -n "s#^[^/]*\(/.*/[a-z]*-packages\)/.*#\1#p" "/proc/$pid/maps" | sort -u | grep . && return
+    for site in "${program%/bin/*}"/lib/python3*/*-packages "${program%/bin/*}"/local/lib/python3*/*-packages; do
+        [ ! -d "$site" ] || echo "$site"
+    done
+}
+
+distributions() {
+    [ -n "$sites" ] || return
+    echo "$sites" | while read -r site; do
+        find "$root$site" -maxdepth 1 -name '*.dist-info' \
+            \( -mtime "-$days" -o -name 'sglang-*' -o -name 'vllm-*' -o -name 'torch-*' \) -exec stat -c '%Y %n' {} + || exit
+    done
+}
+
+# In the order in which Python looks. An editable install names its checkout in direct_url.json.
+search_path() {
+    ! grep -qzx -e -m "/proc/$pid/cmdline" || echo "$here"
+    tr '\0' '\n' <"/proc/$pid/environ" | sed -n 's/^PYTHONPATH=//p' | tr : '\n'
+    echo "$sites"
+    echo "$sites" | while read -r site; do
+        sed -n 's#.*"url": *"file://\([^"]*\)".*#\1\n\1/python#p' "$root$site"/sglang-*/direct_url.json "$root$site"/vllm-*/direct_url.json
+    done
+}
+
+sources() {
+    search_path 2>/dev/null | while read -r entry; do
+        case $entry in '') continue ;; /*) ;; *) entry=$here/$entry ;; esac
+        for package in "$entry/sglang" "$entry/vllm"; do
+            [ -f "$root$package/__init__.py" ] || continue
+            if [ "$root$package" -ef "$package" ]; then echo "$package"; else echo "$root$package"; fi
+        done
+    done
+}
+
+# The reflog tells when the checkout moved, and reading it runs nothing from the repository's config.
+commits() (
+    cd -P "/proc/$pid/cwd" 2>/dev/null || cd -P "${folder:-/}" || exit
+    while [ ! -e .git ] && [ "$PWD" != / ] && cd -P .. 2>/dev/null; do :; done
+    [ -e .git ] || exit 0
+    git=.git
+    [ ! -f .git ] || git=$(sed -n 's/^gitdir: //p' .git)
+    [ -r "$git/logs/HEAD" ] || exit
+    tail -n 5 "$git/logs/HEAD" | sed 's/^[0-9a-f]* \(.......\)[^>]*> \([0-9]*\) [-+0-9]*[[:space:]]*/\2 \1 /'
+)
+
+fixes() (
+    journals=${XDG_STATE_HOME:-$HOME/.local/state}/crosscheck/$service/changes
+    [ -e "$journals" ] || exit 0
+    cd "$journals" || exit
+    find . -name journal -mtime "-$days" -exec grep -H -e ' begun' -e ' ended ' {} +
+    exit 0
+)
+
+root=/proc/$pid/root
+[ -d "$root/" ] || root=
+sites=$(sites 2>/dev/null)
+here=$(readlink "/proc/$pid/cwd") || here=$folder
+
+part clock date '+%s %z'
+part uptime cat /proc/uptime
+part fixes fixes
+part packages packages
+part python distributions
+part sources sources
+part commits commits
