@@ -33,7 +33,7 @@ def milliseconds(seconds):
 
 
 @asynccontextmanager
-async def workplace(hosts=1):
+async def workplace():
     model = ScriptedModel()
     with tempfile.TemporaryDirectory() as scratch:
         async with (
@@ -49,12 +49,9 @@ async def workplace(hosts=1):
                 SLACK_APP_TOKEN=slack.app_token,
             )
             (host.folder / "4k.log").write_text("".join(f"{n:04} a line of an engine's log\n" for n in range(132)))
-            names = [f"gpu{number + 1}" for number in range(hosts)]
-            bot.settings["hosts"] = dict.fromkeys(names, bot.settings["hosts"]["gpu1"])
-            bot.settings["services"]["kimi"]["hosts"] = names
             bot.settings["budget"] = {"dollars": 100, "daily_dollars": 1000}
             await bot.spawn()
-            await asyncio.sleep(1 + hosts / 8)  # It connects to its hosts at the start.
+            await asyncio.sleep(1)  # It connects to its host at the start.
             yield bot
 
 
@@ -87,17 +84,15 @@ async def caching():
         show("Fixed prompt (system and tools)", f"{len(json.dumps([body['system'], body['tools']])) / 1000:.1f} KB")
 
 
-async def first_posts(hosts):
-    async with workplace(hosts) as bot:
+async def first_reply():
+    async with workplace() as bot:
         bot.model.override("brief", never)
-        replies, triages = [], []
+        times = []
         for _ in range(RUNS):
             began, thread = time.monotonic(), await bot.report(MENTION)
-            replies.append((await thread.reply("On it")).posted_at - began)
-            triages.append((await thread.reply("First look")).posted_at - began)
-        if hosts == 1:
-            show("First reply after a mention", milliseconds(statistics.median(replies)))
-        show(f"Triage posted, hosts: {hosts}", f"{statistics.median(triages):.2f} s")
+            times.append((await thread.reply("On it")).posted_at - began)
+            await thread.reply("First look")
+        show("First reply after a mention", milliseconds(statistics.median(times)))
 
 
 async def acknowledgements(sessions=50):
@@ -131,8 +126,7 @@ async def command(*arguments):
 
 
 async def main():
-    for hosts in (1, 8, 64):
-        await first_posts(hosts)
+    await first_reply()
     await acknowledgements()
     for commands in (1, 4):
         await turns(commands)

@@ -71,9 +71,12 @@ def _services(fleet: Fleet) -> Iterator[str]:
 
 
 def _first_look(round: Round) -> Iterator[str]:
+    hosts_told = set()
     for result in round.triage.results if round.triage else ():
         yield f"{result.service} on {result.host}: {result.unreachable or ''}"
-        for finding in result.findings:
+        findings = [each for each in result.findings if not (each.host_wide and result.host in hosts_told)]
+        hosts_told.add(result.host)
+        for finding in findings:
             yield f"- {finding.topic} ({', '.join(filter(None, [finding.level, finding.evidence]))}): {finding.text}"
             yield from (f"    {line}" for line in finding.lines)
 

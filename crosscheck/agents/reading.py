@@ -41,7 +41,7 @@ class Read(Record):
 class Sample(Read):
     """Repeat a read to follow numbers over time, such as RSS, queue depth or GPU memory.
 
-    Each line that it prints is one series, whose value is the last number on the line.
+    Each line that it prints is one series: its last number is the value, and the rest must name it and stay the same.
     """
 
     count: int = Field(ge=2, le=60)

@@ -21,7 +21,7 @@ _VERBS = {
     "contains": ("contains", "lacks"),
     "lacks": ("lacks", "contains"),
     "equals": ("is", "is not"),
-    "present": ("is present", "is missing"),
+    "present": ("is present", "is empty"),
 }
 
 Verdict = Literal["passed", "failed", "inconclusive"]
@@ -52,7 +52,8 @@ class Request(Record):
 
 class Expectation(Record):
     field: str = ""
-    """A dotted path into a JSON result, such as choices.0.message.content. Empty means the whole text."""
+    """A dotted path into a JSON result, such as choices.0.message.content. Empty means the whole text.
+    A null counts as empty text; a path that leads nowhere fails."""
     test: Literal["contains", "lacks", "equals", "present"]
     value: str = ""
 
@@ -163,11 +164,15 @@ async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, J
             return output, Judgement(verdict="failed" if output.status == 1 else "inconclusive", unmet=(output.ending,))
     else:
         output = await fleet.read(instance.host.name, check.probe)
-        # Exit status 1 with nothing printed is how grep and its like report no match.
-        if output.status != 0 and not (output.status == 1 and output.text.strip() in ("", "0")):
-            return output, Judgement(verdict="inconclusive", unmet=(output.ending,))
+        if not succeeded(output):
+            return output, Judgement(verdict="inconclusive", unmet=(output.complaint or output.ending,))
     unmet = tuple(each.in_words(holds=held) for each in check.expect if not (held := each.holds(output.text)))
     return output, Judgement(verdict="failed" if unmet else "passed", unmet=unmet)
+
+
+def succeeded(read: Output) -> bool:
+    """Exit status 1 with nothing to show is how grep and its like report no match."""
+    return not read.complaint and (read.status == 0 or (read.status == 1 and read.text.strip() in ("", "0")))
 
 
 def _field(text: str, path: str) -> object:

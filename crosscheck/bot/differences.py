@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
 
+from crosscheck.bot.errors import Problem
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.services.instance import Instance
 from crosscheck.bot.tasks import together
@@ -26,8 +27,12 @@ async def differences(sick: Instance, healthy: Instance) -> Output:
 
 async def _facts(instance: Instance) -> dict[str, set[str]]:
     status = await instance.status()
+    if not status.command:
+        raise Problem(f"{instance} is not running, so it has no flags or environment to compare. Read its launch file.")
     facts = defaultdict(set, flags=set(filter(None, re.split(r" (?=--?[A-Za-z])", status.command))))
-    output = await instance.host.read(f"set -- {status.pid if status.command else 'none'}\n{_SCRIPT}")
+    output = await instance.host.read(f"set -- {status.engine_pid}\n{_SCRIPT}")
+    if output.status != 0:
+        raise Problem(f"Could not read the facts of {instance} ({output.ending}), so nothing was compared.")
     for line in output.text.splitlines():
         section, _, fact = line.partition("\t")
         if not _ALWAYS_DIFFERENT.match(fact):
@@ -37,9 +42,9 @@ async def _facts(instance: Instance) -> dict[str, set[str]]:
 
 def _compare(section: str, sick: set[str], healthy: set[str]) -> Iterator[str]:
     if not sick and not healthy:
-        yield f"{section}: not found on either"
+        yield f"{section}: could not be read on either"
     elif sick == healthy:
         yield f"{section}: the same"
     else:
-        yield f"{section}:" + ("" if sick and healthy else " found on one of them only")
+        yield f"{section}:" + ("" if sick and healthy else " could be read on one of them only")
         yield from (f"{'-' if fact in sick else '+'} {fact}" for fact in sorted(sick ^ healthy))

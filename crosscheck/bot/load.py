@@ -10,7 +10,7 @@ from crosscheck.bot.checks import Check, Judgement, Load, Verdict
 from crosscheck.bot.fleet import Fleet
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.services.instance import Instance
-from crosscheck.bot.services.metrics import gauges
+from crosscheck.bot.services.metrics import SCRAPE_SECONDS, gauges, parse
 from crosscheck.bot.tasks import first, together
 
 LONGEST_SECONDS = 300
@@ -21,6 +21,7 @@ _SAMPLE_SECONDS = 0.25
 _FEWEST_ERRORS = 3
 _ERROR_SHARE = 0.05
 _EXAMPLE_LENGTH = 2_000
+_NOT_OFFERED = 501  # llama.cpp without --metrics
 
 
 @dataclass
@@ -43,8 +44,11 @@ async def run(check: Check, fleet: Fleet, instance: Instance) -> tuple[Output, J
     if not (load := check.load):
         return await checks.run(check, fleet, instance)
     tally, began = _Tally(), time.monotonic()
-    at_rest = await gauges(instance)
-    queued = at_rest.queued if at_rest else None
+    metrics = await instance.request("/metrics", timeout=SCRAPE_SECONDS)
+    if metrics.status is None or (metrics.status >= 500 and metrics.status != _NOT_OFFERED):
+        why = f"no load was sent, because the service is in trouble already ({metrics.ending})"
+        return metrics, Judgement(verdict="inconclusive", unmet=(why,))
+    queued = at_rest.queued if (at_rest := parse(metrics.text)) else None
     stopped = await first(_send(check, load, fleet, instance, tally), _watch(instance, queued))
 
     failed = tally.failures.total()

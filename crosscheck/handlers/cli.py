@@ -1,7 +1,9 @@
 """The `crosscheck` command. Each subcommand imports what it needs, so that `--help` stays quick."""
 
 import gc
+import getpass
 import logging
+import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -32,6 +34,10 @@ def main(
 ) -> None:
     """Investigate LLM servers over SSH, then apply and prove the fix that you approve."""
     context.obj = config
+    try:
+        getpass.getuser()
+    except (KeyError, OSError):  # A container can run under an id that has no name, and SSH needs one.
+        os.environ["USER"] = str(os.getuid())
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
 
 

@@ -50,6 +50,7 @@ def test_a_request_that_could_act_or_load_the_service_is_not_a_check(request_):
         ({"request": {"path": "/metrics"}}, "failed"),
         ({"read": "grep OOM server.log", "expect": [{"test": "lacks", "value": "OOM"}]}, "passed"),
         ({"read": "cat server.log", "expect": [{"test": "lacks", "value": "slow tokenizer"}]}, "failed"),
+        ({"read": "grep OOM absent.log | tail -5", "expect": [{"test": "lacks", "value": "OOM"}]}, "inconclusive"),
         ({"read": "cat absent.log", "expect": [{"test": "lacks", "value": "OOM"}]}, "inconclusive"),
     ],
 )

@@ -45,5 +45,5 @@ async def test_only_what_differs_is_listed(systemd_host):
         "+ torch 2.8.0",
         "- torch 2.9.1",
         "kernel: the same",
-        "commit: not found on either",
+        "commit: could not be read on either",
     ]

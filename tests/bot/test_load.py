@@ -1,3 +1,5 @@
+import os
+import signal
 from contextlib import aclosing
 
 import pytest
@@ -29,3 +31,14 @@ async def test_load_stops_by_itself_when_the_service_suffers(tmp_path, body, req
         assert judgement.verdict == verdict
         assert said in output.text
         assert host.log.read_text().count("POST") < 500
+
+
+async def test_a_service_that_does_not_answer_gets_no_load(host, fleet):
+    instance = await fleet.instance("kimi")
+    os.kill(int((host.folder / "server.pid").read_text()), signal.SIGKILL)
+
+    _, judgement = await load.run(
+        Check(request={"path": "/health"}, load={"requests": 9, "concurrency": 9}), fleet, instance
+    )
+
+    assert "no load was sent" in str(judgement)

@@ -4,8 +4,6 @@ import asyncio
 import getpass
 import os
 import signal
-import sys
-import termios
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -31,6 +29,7 @@ from crosscheck.handlers.intake import hear
 from crosscheck.handlers.investigation import conclude
 from crosscheck.handlers.runtime import Runtime, model_client, open_runtime
 from crosscheck.handlers.signals import on_signal
+from crosscheck.handlers.terminal.keyboard import confirm
 from crosscheck.handlers.terminal.screen import panel
 from crosscheck.handlers.views.parts import Post
 from crosscheck.handlers.views.summary import summary_post
@@ -137,7 +136,11 @@ class Conversation:
             if card.status == "waiting" and card.round == round.number:
                 await self._decide(session, "plan", name)
         more = dollars(session.state.opened.budget.dollars)
-        if round.limit and not jobs.owed(session.state) and await self._confirm(f"Grant {more} more and go on?"):
+        if (
+            round.limit
+            and not jobs.owed(session.state)
+            and await confirm(self.console, f"Grant {more} more and go on?")
+        ):
             await session.append(Granted(round=round.number, by=self._user))
 
     async def _decide(self, session: Session, what: str, name: str) -> None:
@@ -146,21 +149,10 @@ class Conversation:
         elif self.approve_because:
             self.console.print(Text(self.approve_because, "bold yellow"))
             await session.append(Decided(card=name, by="the demo", approve=True))
-        elif (approve := await self._confirm(f"Approve {what} {name}?")) is None:
+        elif (approve := await confirm(self.console, f"Approve {what} {name}?")) is None:
             self.console.print(f"There is nobody to ask, so {what} {name} was not approved. Nothing was changed.")
         else:
             await session.append(Decided(card=name, by=self._user, approve=approve))
-
-    async def _confirm(self, question: str) -> bool | None:
-        """None if there is no terminal to ask."""
-        while can_ask():
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the plan was shown is no approval.
-            self.console.print(Text(f"{question} [y/N] ", "bold"), end="")
-            if not (typed := await _read_line()):
-                break
-            if (answer := typed.strip().lower()) in ("y", "yes", "n", "no", ""):
-                return answer.startswith("y")
-        return None
 
 
 async def ask(config: Config, secrets: Secrets, report: str) -> int:
@@ -168,20 +160,6 @@ async def ask(config: Config, secrets: Secrets, report: str) -> int:
         raise BadConfig('Say what is wrong, as in: crosscheck ask "kimi returns raw tokens"')
     async with open_runtime(config, model_client(secrets)) as runtime:
         return await Conversation(runtime, Console(highlight=False)).run(os.fsencode(report).decode(errors="replace"))
-
-
-def can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-async def _read_line() -> str:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    return sys.stdin.readline()
 
 
 def _went_well(state: State) -> bool:

@@ -12,7 +12,8 @@ from rich.console import Console
 from crosscheck.bot.config import Secrets
 from crosscheck.bot.errors import BadConfig
 from crosscheck.handlers.runtime import model_client, open_runtime
-from crosscheck.handlers.terminal.conversation import Conversation, can_ask
+from crosscheck.handlers.terminal.conversation import Conversation
+from crosscheck.handlers.terminal.keyboard import can_ask
 from crosscheck.handlers.terminal.screen import panel
 from crosscheck.handlers.views.parts import Code, Post, bold, line
 from crosscheck.lab.faults import FAULTS

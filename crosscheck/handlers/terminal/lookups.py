@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from contextlib import aclosing
 
 from rich.console import Console, Group
+from rich.live import Live
 
 from crosscheck.bot.config import Config
 from crosscheck.bot.digest import digest
@@ -18,6 +19,7 @@ from crosscheck.bot.records import Record
 from crosscheck.bot.sessions.directory import Sessions
 from crosscheck.bot.storage.connection import open_storage
 from crosscheck.bot.summary import summarize
+from crosscheck.bot.triage.findings import Triage
 from crosscheck.bot.triage.first_look import triage
 from crosscheck.handlers.terminal.screen import panel
 from crosscheck.handlers.views.summary import summary_post
@@ -34,7 +36,12 @@ async def show_triage(config: Config, service: str | None, *, as_json: bool) -> 
     if service:
         _require(service, config.services, "service")
     async with aclosing(Fleet(config)) as fleet:
-        results = await triage(fleet, [service] if service else config.services, unstored)
+        with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
+
+            async def so_far(results: list[Triage]) -> None:
+                live.update(panel(triage_post("triage", 0, results)), refresh=True)
+
+            results = await triage(fleet, [service] if service else config.services, unstored, so_far)
     if as_json:
         _print_json(results)
     else:
