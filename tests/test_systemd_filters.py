@@ -36,6 +36,12 @@ async def test_filters_work_on_masked_text(read):
     assert "No such file" in await read("cat /srv/missing | awk '{print 1}'")
 
 
+async def test_filters_count_characters_and_keep_files_apart(read, systemd_host):
+    systemd_host.write("/srv/short", "éa")
+
+    assert await read("sed 's/./x/' /srv/short /srv/short") == "xa\nxa\n"
+
+
 async def test_the_jail_stops_writes_connections_and_opens(read, systemd_host):
     for marker in MARKERS:
         systemd_host.write(marker, "marker")
@@ -50,7 +56,7 @@ async def test_the_jail_stops_writes_connections_and_opens(read, systemd_host):
         assert "Read-only file system" in await python(f"os.open('{made}', os.O_CREAT)")
     assert "Network is unreachable" in await python("load('socket').create_connection(('127.0.0.1', 22))")
     assert "BlockingIOError" in await python("os.fork()")
-    assert await python("print(os.getuid(), os.getpid(), sorted(os.environ))") == "65534 1 ['LC_CTYPE', 'PATH']\n"
+    assert await python("print(os.getuid(), os.getpid(), sorted(os.environ))") == "65534 1 ['LANG', 'PATH']\n"
     assert systemd_host.run("ls -A /usr/lib/open; grep -c jail /proc/mounts || true") == "0\n"
 
 

@@ -49,7 +49,7 @@ class Confinement:
                     f"The practice host has no {program.name}, and shows no processes or devices. "
                     f"It runs only: {_PROGRAMS}."
                 )
-            if program.filter and program.filter.jailed:
+            if program.is_jailed:
                 raise Refused("The practice host runs no scripts. Use `grep`, `cut` or `sed -n 'N,Mp'`.")
             reached = {self._inside(path, folder) for path in program.paths for folder in folders}
             folders |= reached if program.name == "cd" else set()

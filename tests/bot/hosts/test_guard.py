@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard import judge
 from crosscheck.bot.hosts.guard.script import script
+from crosscheck.bot.hosts.guard.words import HOME
 from crosscheck.bot.hosts.routines import READ, SHELL, START_MARK
 
 HERE = Path(__file__).parent
@@ -20,9 +21,9 @@ REFUSED = tomllib.loads((HERE / "guard_refused.toml").read_text())
 REBUILT = tomllib.loads((HERE / "guard_rebuilt.toml").read_text())
 
 
-def sh(text: str, folder: Path, path: str = os.environ["PATH"]) -> str:
+def sh(text: str, folder: Path, path: str = os.environ["PATH"], shell: str = "/bin/sh") -> str:
     environment = {"PATH": path, "HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1"}
-    command = ["/bin/sh", "-c", text]
+    command = [shell, "-c", text]
     return subprocess.check_output(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL).decode()
 
 
@@ -37,6 +38,14 @@ def test_a_refusal_gives_its_reason(text: str, reason: str) -> None:
     with pytest.raises(Refused) as refusal:
         judge(text)
     assert reason in str(refusal.value)
+
+
+@pytest.mark.parametrize("text", ["strace -p 1", "frobnicate", "/opt/venv/bin/pip check", "cat ~/.ssh/config"])
+def test_a_refusal_is_brief(text: str) -> None:
+    with pytest.raises(Refused) as refusal:
+        judge(text)
+    assert len(str(refusal.value)) < 300
+    assert HOME not in str(refusal.value)
 
 
 @pytest.mark.parametrize("text", ["echo " + "a" * 10_000, "echo" + " a" * 3_000], ids=["written", "rebuilt"])
@@ -96,6 +105,7 @@ FRAGMENT = st.one_of(
     TEXT.map(lambda text: f'"{text}"'),
     TEXT.map(lambda text: "".join(f"\\{character}" for character in text)),
     st.text("ab1*?[]{}#~!=,.$é", max_size=3),
+    st.sampled_from(["{a,b}", "{,1}", "{1..3}", "~/", "$HOME"]),
     st.sampled_from([" ", " ", "\t", "\\\n"]),
 )
 
@@ -108,8 +118,8 @@ def test_accepted_words_reach_the_program_as_written(stand_in: Path, fragments: 
     except Refused:
         reject()
     arrived = sh(read.shell, stand_in, path=str(stand_in))
-    assert tuple(arrived.split("\0")[:-1]) == read.programs[0].words
-    assert arrived == sh(f"set -f; {text}", stand_in, path=str(stand_in))
+    assert tuple(arrived.replace(str(stand_in), HOME).split("\0")[:-1]) == read.programs[0].words
+    assert arrived == sh(f"set -f -o posix; {text}", stand_in, path=str(stand_in), shell="/bin/bash")
     assert judge(read.shell) == read
 
 
@@ -128,4 +138,5 @@ def test_the_login_shell_makes_no_difference(
     environment = {"PATH": f"{stand_in}:{os.defpath}", "HOME": str(stand_in)}
     sent = READ.script("5", script(read))
     printed = subprocess.check_output([program, "-c", SHELL], input=sent, cwd=stand_in, env=environment)
-    assert tuple(printed.partition(START_MARK)[2].decode().split("\0")[:-1]) == read.programs[-1].words
+    arrived = printed.partition(START_MARK)[2].decode().replace(str(stand_in), HOME)
+    assert tuple(arrived.split("\0")[:-1]) == read.programs[-1].words

@@ -1,6 +1,7 @@
 """Judges one program's arguments by its rule, and puts them in the form in which they will run."""
 
 import posixpath
+import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.options import Option, is_option, take_option
 from crosscheck.bot.hosts.guard.places import Folders, Opened, screen
-from crosscheck.bot.hosts.guard.rules import Rule
+from crosscheck.bot.hosts.guard.rules import Rule, rules
 from crosscheck.bot.hosts.guard.words import Word
 
 _END_OF_OPTIONS = Word.quoted("--")
@@ -35,6 +36,30 @@ class Arguments:
 
 def judge_arguments(label: str, rule: Rule, words: Sequence[Word], cwd: Folders, base: str = "") -> Arguments:
     """`base` is the folder that an earlier option, such as git's `-C`, has moved to."""
+    judged = _in_container(label, rule, words, cwd) if rule.runs else _judge(label, rule, words, cwd, base)
+    line = "".join(f" {word.text}" for word in judged.words)
+    for pattern, why in rule.refused.items():
+        if pattern.search(line):
+            raise Refused(f"This form of `{label}` is not allowed in a read. {why}")
+    return judged
+
+
+def _in_container(label: str, rule: Rule, words: Sequence[Word], cwd: Folders) -> Arguments:
+    """The host cannot vet a path as a container would follow it, so what runs there may open none."""
+    rest = deque(words)
+    while rest and is_option(rule, rest[0].text):
+        take_option(label, rule, rest)
+    if len(rest) < 2 or not re.fullmatch(r"\w[\w.-]*", rest[0].text) or rest[1].text not in rule.runs:
+        raise Refused(f"`{label}` takes a container's name, then one of: {' '.join(rule.runs)}. {rule.advice}")
+    container, program, *given = rest
+    inner = judge_arguments(program.text, rules().programs[program.text], given, cwd)
+    if inner.opened:
+        raise Refused(f"`{label}` cannot open files in a read. {rule.advice}")
+    kept = [*map(Word.quoted, rule.forced), container, program, *inner.words]
+    return Arguments([word.as_text() for word in kept], [], [], [], "")
+
+
+def _judge(label: str, rule: Rule, words: Sequence[Word], cwd: Folders, base: str) -> Arguments:
     forced = [Word.quoted(text) for text in rule.forced]
     if tuple(word.text for word in words[: len(forced)]) == rule.forced:
         words = words[len(forced) :]
@@ -62,7 +87,7 @@ def judge_arguments(label: str, rule: Rule, words: Sequence[Word], cwd: Folders,
 
     leading = [word.as_text() for word in operands[:lead]]
     judged = _with_files(replace(so_far, leading=leading), rule, [word.as_path() for word in targets], cwd)
-    if rule.style != "bundled":
+    if not rule.reorders:
         return replace(judged, words=forced + as_written)
     # Options go first, since a BSD program takes a late one for a file. Skips follow: the last match wins.
     skips = [word.text for word in judged.words]
@@ -78,7 +103,7 @@ def _scan(label: str, rule: Rule, rest: deque[Word]) -> tuple[list[Option], list
     takes_paths = rule.operands in ("names", "contents")
     ended = False
     while rest:
-        if rest[0].text == "--" and takes_paths and rule.style == "bundled" and not ended:
+        if rest[0].text == "--" and takes_paths and rule.reorders and not ended:
             rest.popleft()
             operands.append(_END_OF_OPTIONS)
             ended = True
@@ -89,7 +114,7 @@ def _scan(label: str, rule: Rule, rest: deque[Word]) -> tuple[list[Option], list
             break
         else:
             operands.append(rest.popleft())
-            is_path = takes_paths and rule.style != "bundled"
+            is_path = takes_paths and not rule.reorders
             as_written.append(operands[-1].as_path() if is_path else operands[-1].as_text())
     return options, operands, as_written
 

@@ -1,13 +1,14 @@
 """Judges a filter's script, and takes its files away so that they can be masked on their way to it."""
 
 import ast
+import re
 import warnings
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.arguments import Arguments
 from crosscheck.bot.hosts.guard.parse import Command
 from crosscheck.bot.hosts.guard.rules import Filter, Rule, rules
-from crosscheck.bot.hosts.guard.words import Word
+from crosscheck.bot.hosts.guard.words import Word, under_home
 
 _STANDARD_INPUT = Word.quoted("-")
 
@@ -23,27 +24,54 @@ def as_filter(name: str, rule: Rule, arguments: Arguments) -> Filter | None:
         if why := _fault(spec, script, arguments.files, rule.advice):
             raise Refused(f"`{name}` cannot run this script in a read. {why}")
     written = "".join(f"{word.text}\0" for word in (*_options(arguments), *arguments.leading))
-    return None if spec.plain and spec.plain.fullmatch(written) else spec
+    spared = arguments.files and all(spec.spared and spec.spared.fullmatch(word.text) for word in arguments.files)
+    return None if spared or (spec.plain and spec.plain.fullmatch(written)) else spec
 
 
 def split_off_files(name: str, spec: Filter, arguments: Arguments, command: Command) -> tuple[Command, Command] | None:
-    """A command that reads the filter's files, and the filter without them. None if it has none."""
-    has_files = any(word.text != "-" for word in arguments.files)
-    if not has_files and not command.inputs:
+    """A command that reads the filter's input, and the filter without its files. None if a pipe is all it needs."""
+    has_files = any(word.text not in ("-", "/dev/null") for word in arguments.files)
+    if not has_files and not command.inputs and not spec.margin:
         return None
-    source = [Word.quoted("cat"), *arguments.files]
-    rest = [Word.quoted(name), *_options(arguments), *arguments.leading]
-    if has_files and spec.selects:
-        if lost := arguments.given.intersection(spec.positions):
-            raise Refused(
-                f"`{name} {spec.when[0]}` is fed masked lines, so {min(lost)} cannot speak of their files. "
-                "Leave one of the two out, or pipe from `cat`."
-            )
-        selects = list(map(Word.quoted, spec.selects))
-        source = [rest[0], *selects, *_options(arguments, spec.when), *arguments.leading, *arguments.files]
-        rest = [rest[0], *selects, *rest[1:], _STANDARD_INPUT]
-    quiet = [output for output in command.outputs if output == "2>/dev/null"]
-    return Command(command.joiner, source, command.inputs, quiet), Command("|", rest, [], command.outputs)
+    if has_files and spec.one_file and _several(arguments.files):
+        raise Refused(f"`{name}` is fed masked text here, as one stream. Give it one file at a time.")
+    files, kept = (arguments.files, []) if has_files else ([], arguments.files)
+    rest = [Word.quoted(name), *_options(arguments), *arguments.leading, *kept]
+    if spec.margin:
+        source = [rest[0], *map(Word.quoted, ("-c", str(_bytes(name, spec, arguments) + spec.margin)))]
+    elif has_files and spec.selects:
+        source = _selection(name, spec, arguments)
+        rest = [rest[0], *map(Word.quoted, spec.selects), *rest[1:], _STANDARD_INPUT]
+    else:
+        # Unlike cat, cut ends each file with a newline.
+        source = list(map(Word.quoted, ("cut", "-b1-") if _several(files) and name != "cat" else ("cat",)))
+    reader = Command(command.joiner, [*source, *files], command.inputs, command.silencers)
+    return reader, Command("|", rest, [], command.outputs)
+
+
+def _several(files: list[Word]) -> bool:
+    return len(files) > 1 or any(word.is_glob for word in files)
+
+
+def _selection(name: str, spec: Filter, arguments: Arguments) -> list[Word]:
+    """The program as it prints whole the lines that it would reshape."""
+    if lost := arguments.given.intersection(spec.positions):
+        raise Refused(
+            f"`{name} {spec.when[0]}` is fed masked lines, so {min(lost)} cannot speak of their files. "
+            "Leave one of the two out, or pipe from `cat`."
+        )
+    return [*map(Word.quoted, (name, *spec.selects)), *_options(arguments, spec.when), *arguments.leading]
+
+
+def _bytes(name: str, spec: Filter, arguments: Arguments) -> int:
+    size = re.fullmatch(r"([0-9]{1,12})(?:([kKMG])(B?))?", arguments.options[0].value or "")
+    if not size or len(arguments.options) > 1:
+        raise Refused(
+            f"`{name} {spec.when[0]}` counts masked text, so it takes a plain size and no other option. "
+            f"Use `{name} -n`, or `sed -n 'N,Mp'` for the middle of a file."
+        )
+    power = " KMG".index((size[2] or " ").upper())
+    return int(int(size[1]) * (1000 if size[3] else 1024) ** power)
 
 
 def _options(arguments: Arguments, without: tuple[str, ...] = ()) -> list[Word]:
@@ -58,10 +86,12 @@ def _options(arguments: Arguments, without: tuple[str, ...] = ()) -> list[Word]:
 
 
 def _fault(spec: Filter, script: str, files: list[Word], advice: str) -> str | None:
+    if under_home(script) is not None:
+        return "It starts with the home folder, whose name would become part of it. Write the folder out."
     if spec.grammar and not spec.grammar.fullmatch(script):
         return advice
     code = spec.inert.sub('""', script) if spec.inert else script
-    if spec.per_file and spec.per_file.search(code) and (len(files) > 1 or any(word.is_glob for word in files)):
+    if spec.per_file and spec.per_file.search(code) and _several(files):
         return "Its files arrive as one stream. Give it one at a time."
     why = next((why for pattern, why in spec.refused.items() if pattern.search(code)), None)
     return why or (_import_fault(script, spec.modules, advice) if spec.modules else None)

@@ -34,10 +34,10 @@ jail() {
         cp /etc/ld.so.cache /etc/localtime etc 2>/dev/null || true
         mount -n -o remount,bind,ro /tmp
         exec chroot /tmp setpriv --no-new-privs --bounding-set=-all --inh-caps=-all "$@"
-    ' jail $rights --pdeathsig=KILL prlimit --nproc=0 --as=2147483648 --core=0 env -i PATH=$programs "$@"
+    ' jail $rights --pdeathsig=KILL prlimit --nproc=0 --as=2147483648 --core=0 env -i PATH=$programs LANG=C.UTF-8 "$@"
 }
 
 sandbox() {
     if [ -n "$rights" ] && setpriv $rights true 2>/dev/null; then set -- setpriv $rights "$@"; fi
-    (ulimit -v 2097152 2>/dev/null; exec env -i PATH=$programs "$@")
+    (ulimit -v 2097152 2>/dev/null; exec env -i PATH=$programs LANG=C.UTF-8 "$@")
 }

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 
 from crosscheck.bot import shell
 from crosscheck.bot.errors import Refused
+from crosscheck.bot.hosts.guard.expansions import expanded
 from crosscheck.bot.hosts.guard.words import Word
+
+MAX_WORDS = 4_000
 
 _TWO_STEPS = "Run the inner command first, then use its output in another read."
 _PLAIN = "Write plain commands joined by |, &&, || or ;."
-_WRITE_IT_OUT = "Write the value out, or put the text in single quotes."
+_WRITE_IT_OUT = "Write the value out (`printenv NAME` shows one), or put the text in single quotes."
 _CONSTRUCTS = {
     "command_substitution": ("Command substitution", _TWO_STEPS),
     "process_substitution": ("Process substitution", _TWO_STEPS),
@@ -58,6 +61,11 @@ class Command:
     inputs: list[Word] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
 
+    @property
+    def silencers(self) -> list[str]:
+        """The redirections that also apply to a command that does a part of this one's work."""
+        return [output for output in self.outputs if output == "2>/dev/null"]
+
 
 def commands(text: str) -> list[Command]:
     if _UNPRINTABLE.search(text):
@@ -67,9 +75,9 @@ def commands(text: str) -> list[Command]:
     tokens = _tokens(text)
     for kind, token in tokens:
         if kind == "redirect":
-            _redirect(found[-1], token, _word(*next(tokens, ("other", token))))
+            _redirect(found[-1], token, _target(*next(tokens, ("other", token))))
         elif kind != "joiner":
-            found[-1].words.append(_word(kind, token))
+            found[-1].words += [_word(kind, each) for each in expanded(token)]
         elif found[-1].words:
             found.append(Command(token.replace("\n", ";")))
         elif token != "\n" or found[-1].inputs or found[-1].outputs:
@@ -78,6 +86,8 @@ def commands(text: str) -> list[Command]:
         found.pop()
     if not found or not found[-1].words:
         raise Refused(f"A program is missing. {_PLAIN}")
+    if sum(len(command.words) for command in found) > MAX_WORDS:
+        raise Refused(f"The command has over {MAX_WORDS} words. Split it into several reads.")
     return found
 
 
@@ -85,7 +95,7 @@ def _refuse_constructs(root: shell.Node) -> None:
     nodes = [root]
     while nodes:
         node = nodes.pop()
-        if node.type in _CONSTRUCTS:
+        if node.type in _CONSTRUCTS and shell.source_of(node).strip() not in ("$HOME", "${HOME}"):
             construct, remedy = _CONSTRUCTS[node.type]
             raise Refused(f"{construct} is not allowed in a read. {remedy}")
         nodes.extend(reversed(node.children))
@@ -100,8 +110,18 @@ def _word(kind: str | None, token: str) -> Word:
         raise Refused(f"`{token}` is not allowed there. {_PLAIN}")
     pieces = shell.pieces(token)
     if pieces is None:
-        raise Refused(f"`{token}` holds an expansion ($, ~ or braces). {_WRITE_IT_OUT}")
+        raise Refused(
+            f"`{token}` holds an expansion that a read cannot make. Only a leading `~/` or `$HOME/`, `{{a,b}}` and "
+            "`{0..7}` work. Write paths in full, and put other text in single quotes."
+        )
     return Word(tuple(pieces))
+
+
+def _target(kind: str | None, token: str) -> Word:
+    words = expanded(token)
+    if len(words) != 1:
+        raise Refused(f"A redirect takes one file, and `{token}` is not one. Pipe from `cat`.")
+    return _word(kind, words[0])
 
 
 def _redirect(command: Command, operator: str, target: Word) -> None:

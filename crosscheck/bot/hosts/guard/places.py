@@ -1,6 +1,7 @@
 """Keeps reads away from secrets and special files, going by the text of a path alone."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,10 +9,12 @@ from functools import lru_cache
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.rules import rules
-from crosscheck.bot.hosts.guard.words import WILDCARD, Word
+from crosscheck.bot.hosts.guard.words import WILDCARD, Word, under_home
 
 Folders = frozenset[str]
 """Every folder that a command might run in, since a `cd` before it may have failed."""
+
+_THROUGH_A_PROCESS = re.compile(r"/proc/[^/]+(?:/task/[^/]+)?/(?P<link>root|cwd)(?:/|\Z)(?P<rest>.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ def special_refusal(path: str, how: str) -> Refused:
 
 
 def resolve(path: str, cwd: Folders) -> Folders:
+    if (rest := under_home(path)) is not None:
+        path, cwd = f".{rest}", frozenset(rules().places.homes)
     joined = (posixpath.join(folder, path) for folder in cwd)
     return frozenset(posixpath.normpath("/" + path.lstrip("/")) for path in joined)
 
@@ -53,11 +58,20 @@ def screen(path: str, cwd: Folders, descends: bool = False, skip: tuple[str, str
     # git names a committed file as REVISION:PATH.
     candidates = resolve(path, cwd) | (resolve(path.partition(":")[2], cwd) if ":" in path else set())
     skips: set[str] = set()
-    for candidate in sorted(candidates):
+    for candidate in sorted(seen for each in candidates for seen in _as_its_process_sees(each)):
         parts = _parts(candidate)
         _refuse_special(path, parts, descends)
         skips |= _avoid_secrets(path, parts, descends, skip)
     return skips
+
+
+def _as_its_process_sees(path: str) -> Folders:
+    """Only the host knows a process's working folder, so here it counts as a home folder."""
+    through = _THROUGH_A_PROCESS.match(path)
+    if not through:
+        return frozenset({path})
+    starts = frozenset(["/"] if through["link"] == "root" else rules().places.homes)
+    return frozenset(seen for each in resolve(through["rest"], starts) for seen in _as_its_process_sees(each))
 
 
 def _refuse_special(path: str, parts: list[str], descends: bool) -> None:

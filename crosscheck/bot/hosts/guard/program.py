@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.arguments import Arguments, judge_arguments
@@ -10,6 +11,7 @@ from crosscheck.bot.hosts.guard.filters import as_filter, split_off_files
 from crosscheck.bot.hosts.guard.parse import Command
 from crosscheck.bot.hosts.guard.places import Folders, Opened, refuse_climbing_glob, screen
 from crosscheck.bot.hosts.guard.requests import Request, as_request
+from crosscheck.bot.hosts.guard.rewrites import rewritten
 from crosscheck.bot.hosts.guard.rules import Filter, Programs, Rule, rules
 from crosscheck.bot.hosts.guard.words import Word
 
@@ -43,25 +45,53 @@ class Program:
     repository: str | None
     """Where git will read working files, which the repository's config can send through a program."""
     opened: tuple[Opened, ...] = field(compare=False)
+    folder: str = ""
+    """The system folder that it was named by, with its last slash."""
+    subcommand: str = ""
     stands_in: bool = field(default=False, compare=False)
     """Whether it reads the files that were given to the filter after it."""
 
     @property
+    def is_jailed(self) -> bool:
+        return bool(self.filter and self.filter.jailed)
+
+    @property
     def shell(self) -> str:
-        return " ".join([*self.environment, Word.quoted(self.name).shell, *self.tail])
+        return " ".join([*self.environment, Word.quoted(self.folder + self.name).shell, *self.tail])
 
 
 def judge_command(command: Command, cwd: Folders, scope: Scope) -> list[Program]:
-    """One program, or two where a filter is given files: one to read them, and the filter."""
-    environment, (first, *given) = _without_prefixes(command.words)
-    name = first.text
-    rule = _rule(name, scope)
-    arguments = judge_arguments(name, rule, given, cwd)
+    """One program, or several where it is rewritten or a filter's input has to be read for it."""
+    environment, words = _without_prefixes(command.words)
+    command = replace(command, words=words)
+    if stages := rewritten(command):
+        return [program for stage in stages for program in judge_command(stage, cwd, scope)]
+    name, rule = _rule(words[0].text, scope)
+    arguments = judge_arguments(name, rule, words[1:], cwd)
     spec = as_filter(name, rule, arguments)
-    if spec and (halves := split_off_files(name, spec, arguments, command)):
-        source, rest = (replace(half, words=[*map(Word.quoted, environment), *half.words]) for half in halves)
-        return [replace(judge_command(source, cwd, scope)[0], stands_in=True), *judge_command(rest, cwd, scope)]
+    halves = split_off_files(name, spec, arguments, command) if spec else None
+    if not halves:
+        return [_program(command, environment, arguments, spec, cwd, scope)]
+    source, rest = (
+        _program(half, environment, _arguments(half, cwd, scope), fed, cwd, scope)
+        for half, fed in zip(halves, (None, spec), strict=True)
+    )
+    return [replace(source, stands_in=True), rest]
 
+
+def _arguments(command: Command, cwd: Folders, scope: Scope) -> Arguments:
+    return judge_arguments(*_rule(command.words[0].text, scope), command.words[1:], cwd)
+
+
+def _program(
+    command: Command,
+    environment: tuple[str, ...],
+    arguments: Arguments,
+    spec: Filter | None,
+    cwd: Folders,
+    scope: Scope,
+) -> Program:
+    folder, slash, name = command.words[0].text.rpartition("/")
     inputs = [word.text for word in command.inputs]
     paths = tuple(dict.fromkeys(arguments.paths + inputs))
     for path in paths:
@@ -72,7 +102,10 @@ def judge_command(command: Command, cwd: Folders, scope: Scope) -> list[Program]
     words = tuple(word.text for word in arguments.words)
     tail = (*(word.shell for word in arguments.words), *(f"< {w.shell}" for w in command.inputs), *command.outputs)
     opened = (*_opened(name, arguments), *map(Opened, command.inputs))
-    return [Program(name, words, paths, environment, tail, spec, request, _repository(name, arguments), opened)]
+    repository = _repository(name, arguments)
+    return Program(
+        name, words, paths, environment, tail, spec, request, repository, opened, folder + slash, arguments.subcommand
+    )
 
 
 def _without_prefixes(words: list[Word]) -> tuple[tuple[str, ...], list[Word]]:
@@ -94,16 +127,31 @@ def _is_prefix(run: tuple[re.Pattern[str], ...], words: list[Word]) -> bool:
     return fits and not words[len(run)].text.startswith("-")
 
 
-def _rule(name: str, scope: Scope) -> Rule:
+def _rule(written: str, scope: Scope) -> tuple[str, Rule]:
+    """The program's bare name, and its rule."""
     programs = scope.programs or rules().programs
-    if name in programs:
-        return programs[name]
-    if re.match(r"\w+\+?=", name):
+    folder, slash, name = written.rpartition("/")
+    if re.match(r"\w+\+?=", written):
         raise Refused("An assignment is not allowed in a read, but for a locale, TZ or COLUMNS before a program.")
-    if "/" in name:
-        raise Refused(f"`{name}` is given by path, so it could be any program. Use a bare name, such as `ls`.")
-    remedy = rules().instead.get(name, f"Allowed programs: {' '.join(sorted(programs))}")
-    raise Refused(f"`{name}` is not allowed in a read. {remedy}")
+    if slash and (name == "cd" or not rules().prefixes.folders.fullmatch(folder)):
+        raise Refused(f"`{written}` is not in a system folder, so it could be any program. {_by_path(folder, name)}")
+    if name in programs:
+        return name, programs[name]
+    similar = "".join(f" Did you mean `{other}`?" for other in get_close_matches(name, programs, n=1, cutoff=0.8))
+    unknown = (
+        f"No rule says which of its forms only read.{similar} "
+        "Read its files, logs or /proc entries, or ask a person to run it or to add it to `read_rules`."
+    )
+    raise Refused(f"`{name}` is not allowed in a read. {rules().instead.get(name, unknown)}")
+
+
+def _by_path(folder: str, name: str) -> str:
+    if re.fullmatch(r"(pip|python)[0-9.]*", name):
+        return (
+            f"`{folder}/pip list`, `freeze` and `show NAME` work, with no options: they read the packages' metadata. "
+            "For a script, pipe into `python3 -c`."
+        )
+    return f"Use `{name}` if it is on the PATH." if name in rules().programs else "If it is a script, `cat` it."
 
 
 def _opened(name: str, arguments: Arguments) -> list[Opened]:

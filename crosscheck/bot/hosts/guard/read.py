@@ -1,12 +1,13 @@
 """Judges a whole command line, and rebuilds it from what was judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.guard.parse import Command, commands
 from crosscheck.bot.hosts.guard.places import Folders, resolve
 from crosscheck.bot.hosts.guard.program import Program, Scope, judge_command
 from crosscheck.bot.hosts.guard.rules import rules
+from crosscheck.bot.hosts.guard.words import HOME
 
 MAX_CHARACTERS = 10_000
 MAX_FOLDERS = 32
@@ -36,6 +37,13 @@ class Read:
 
 def judge(text: str, scope: Scope | None = None) -> Read:
     """The read that `text` asks for. Raises `Refused` unless every part of it is known only to read."""
+    try:
+        return _judge(text, scope or Scope())
+    except Refused as refusal:
+        raise Refused(str(refusal).replace(HOME, "~")) from None
+
+
+def _judge(text: str, scope: Scope) -> Read:
     _refuse_long(text)
     pipelines = []
     # Where the shell could be if what has run so far succeeded, and if it failed.
@@ -43,7 +51,7 @@ def judge(text: str, scope: Scope | None = None) -> Read:
     for line in _pipelines(commands(text)):
         joiner = line[0].joiner
         cwd = {"&&": passed, "||": failed, ";": passed | failed}[joiner]
-        programs = tuple(program for command in line for program in judge_command(command, cwd, scope or Scope()))
+        programs = _masked_once([program for command in line for program in judge_command(command, cwd, scope)])
         passed = _after(programs, cwd) | (passed if joiner == "||" else frozenset())
         failed = cwd | (failed if joiner == "&&" else frozenset())
         pipelines.append(Pipeline(joiner, programs))
@@ -55,6 +63,14 @@ def judge(text: str, scope: Scope | None = None) -> Read:
 def _pipelines(line: list[Command]) -> list[list[Command]]:
     starts = [index for index, command in enumerate(line) if command.joiner != "|"]
     return [line[start:end] for start, end in zip(starts, [*starts[1:], len(line)], strict=True)]
+
+
+def _masked_once(programs: list[Program]) -> tuple[Program, ...]:
+    """What one filter hands to the next is already masked, so `sort | uniq -c | sort` needs one cut, not three."""
+    return tuple(
+        replace(program, filter=None) if before and before.filter and not program.is_jailed else program
+        for before, program in zip([None, *programs], programs, strict=False)
+    )
 
 
 def _after(programs: tuple[Program, ...], cwd: Folders) -> Folders:

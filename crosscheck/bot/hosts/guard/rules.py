@@ -62,10 +62,16 @@ class Rule(Record):
     """One option from each of these groups must be given."""
     forced: Names = ()
     """Arguments that are always put first."""
+    in_order: bool = False
+    """Whether an option can claim the operand after it, so that options may not be moved to the front."""
+    refused: dict[re.Pattern[str], str] = Field(default_factory=dict)
+    """What its arguments, as they will run and each after a space, may not hold, and why."""
 
     subcommands: "ByName[Rule]" = Field(default_factory=dict)
     subcommand_first: bool = False
     """Whether a subcommand counts as one only when no option comes before it."""
+    runs: Names = ()
+    """The programs that may follow its one operand, a container. They keep their rules. Its flags are dropped."""
     verbs: Names = ()
     """What the first operand may be, where all verbs share their options."""
     script: re.Pattern[str] | None = None
@@ -88,6 +94,10 @@ class Rule(Record):
     """What would work, said when its operands or a missing option are refused."""
     instead: ByName[str] = Field(default_factory=dict)
     """What would work, for particular options and subcommands that are refused."""
+
+    @property
+    def reorders(self) -> bool:
+        return self.style == "bundled" and not self.in_order
 
 
 class Places(Record):
@@ -115,6 +125,12 @@ class Filter(Record):
     """The options with which it prints none of its input."""
     plain: re.Pattern[str] | None = None
     """Forms that reshape nothing, and so run like any program. It must match the arguments, each ended by a NUL."""
+    spared: re.Pattern[str] | None = None
+    """Files that hold machine code, are often too large to be fed, and are read directly."""
+    one_file: bool = False
+    """Whether it treats each file on its own, which one stream cannot stand for."""
+    margin: int = 0
+    """Where its option counts bytes, how many more are read, so that masking sees what lies beyond the cut."""
     jailed: bool = False
     """Whether it runs a script, which could do anything."""
     sandbox: Names = ()
@@ -144,6 +160,15 @@ class Prefixes(Record):
     """Runs of words, with a pattern for each word. The first that fits is taken."""
     kept: re.Pattern[str]
     """Assignments that are passed on."""
+    folders: re.Pattern[str]
+    """The folders, all of them root's, from which a program may be named by its path."""
+
+
+class Rewrite(Record):
+    """A command that cannot run as it is written, and a pipeline that answers the same question."""
+
+    written: re.Pattern[str]
+    runs: str
 
 
 Programs = dict[str, Rule]
@@ -156,6 +181,7 @@ class Rules(Record):
     filters: ByName[Filter]
     prefixes: Prefixes
     places: Places
+    rewrites: tuple[Rewrite, ...]
 
 
 @cache
@@ -166,9 +192,9 @@ def rules() -> Rules:
     )
     tables = {
         name: tomllib.loads((package / f"{name}.toml").read_text("utf-8"))
-        for name in ("instead", "filters", "prefixes", "places")
+        for name in ("instead", "filters", "prefixes", "places", "rewrites")
     }
-    return Rules.model_validate({"programs": tomllib.loads(programs), **tables})
+    return Rules.model_validate({"programs": tomllib.loads(programs), **tables, **tables["rewrites"]})
 
 
 def with_own_rules(path: Path) -> Programs:

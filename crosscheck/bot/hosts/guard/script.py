@@ -14,6 +14,7 @@ from crosscheck.bot.hosts.guard.places import secret_refusal, special_refusal
 from crosscheck.bot.hosts.guard.program import Program
 from crosscheck.bot.hosts.guard.read import Pipeline, Read
 from crosscheck.bot.hosts.guard.rules import rules
+from crosscheck.bot.hosts.guard.words import Word
 
 _REFUSED = 113
 _REFUSAL = "\n-- refused on the host -- "
@@ -77,9 +78,17 @@ def _block(pipeline: Pipeline, errors_apart: bool) -> str:
 
 
 def _stage(program: Program) -> str:
-    if program.filter and program.filter.jailed:
+    if program.is_jailed:
         return " ".join(["confined", *program.environment, "$program", *program.tail])
+    if program.repository:
+        skips = _git_skips() if program.subcommand == "grep" else []
+        return " ".join(["as_owner", Word.quoted(program.repository).shell, program.shell, *map(shlex.quote, skips)])
     return program.shell
+
+
+def _git_skips() -> list[str]:
+    places = rules().places
+    return [f":(exclude,glob)**/{name}" for name in (*places.secret_files, *(f"{f}/**" for f in places.secret_folders))]
 
 
 def _checks(program: Program) -> Iterator[tuple[str, str]]:
@@ -88,8 +97,8 @@ def _checks(program: Program) -> Iterator[tuple[str, str]]:
         how = "file" if not descends else "search" if skipped else "walk"
         yield "vet", " ".join(["vet", how, shlex.quote(" ".join(skipped)), *(each.path.shell for each in opened)])
     if program.repository:
-        yield "git", shlex.join(["vet_git", program.repository])
-    if program.filter and program.filter.jailed:
+        yield "git", f"vet_git {Word.quoted(program.repository).shell}"
+    if program.filter and program.is_jailed:
         yield "jail", shlex.join(["confine", program.name, *program.filter.sandbox])
 
 

@@ -1,7 +1,9 @@
 # vet HOW SKIPPED PATH...: refuse a path that leads to a secret or a special file.
 # HOW is `file`, `search` for a program that descends but passes over the SKIPPED names, or `walk` for one that cannot.
 vet() (
-    how=$1 skipped=$2 here=$(pwd -P)
+    how=$1 skipped=$2 here=$(pwd -P 2>/dev/null)
+    # After a `cd` through a link, the folder's name may lead elsewhere, or nowhere from outside a container.
+    [ "$here" = "$PWD" ] && [ "${here#/proc/}" = "$here" ] || [ ! -d /proc/self/cwd ] || here=/proc/self/cwd
     shift 2
     for given; do
         case $given in /*) path=$given ;; *) path=$here/$given ;; esac
@@ -22,39 +24,61 @@ is_skipped() {
     return 1
 }
 
-# Sets `real`. Only a link costs a process, so that a glob of thousands stays quick.
+# Sets `real`, by which the path is reached from here, and `seen`, its name in the container, if it is in one.
+# `cd -P` would lose its way there. Only a link costs a process, so a glob of thousands stays quick.
 follow() {
-    real=$1
-    while :; do
-        ! is_secret "$real" || refuse secret "$given"
-        if [ -d "$real" ]; then
-            cd -P "$real" 2>/dev/null || return 0
-            real=$PWD
-        else
-            cd -P "${real%/*}/" 2>/dev/null || return 0
-            real=${PWD%/}/${real##*/}
-        fi
-        case $real in //*) real=${real#/} ;; esac
-        ! is_secret "$real" || refuse secret "$given"
-        is_ordinary "$real" || ! is_special "$real" || refuse special "$given"
-        [ -L "$real" ] || break
-        target=$(readlink "$real" && echo .) || return 0
-        case $target in /*) real=${target%??} ;; *) real=${PWD%/}/${target%??} ;; esac
+    real= seen= rest=$1/ links=0
+    while [ -n "$rest" ]; do
+        part=${rest%%/*} rest=${rest#*/}
+        case $part in
+            '' | .) ;;
+            ..) real=$real/.. seen=${seen%/*} ;;
+            *) if [ -L "$real/$part" ]; then cross; else real=$real/$part seen=$seen/$part; fi ;;
+        esac
     done
-    [ -f "$real" ] || [ -d "$real" ] || [ "$real" = /dev/null ] || [ ! -e "$1" ] || refuse special "$given"
+    judge "$seen"
+    [ -f "$1" ] || [ -d "$1" ] || [ "$seen" = /dev/null ] || [ ! -e "$1" ] || refuse special "$given"
+}
+
+cross() {
+    links=$((links + 1)) whole=$seen/$part/$rest
+    ! is_secret "${whole%/}" || refuse secret "$given"
+    [ $links -le 40 ] && target=$(readlink "$real/$part" && echo .) || { rest=; return; }
+    target=${target%??}
+    case $seen/$part in
+        /proc/self | /proc/thread-self) real=$real/$part seen=$seen/$part ;;
+        /proc/*/root) real=$real/root seen= ;;
+        /proc/*/cwd) real=$real/cwd seen=${target%/} ;;
+        *)
+            judge "$seen/$part"
+            rest=$target/$rest
+            case $target in /*) real= seen= ;; esac
+            ;;
+    esac
+}
+
+judge() {
+    ! is_secret "$1" || refuse secret "$given"
+    is_ordinary "$1" || ! is_special "$1" || refuse special "$given"
 }
 
 look_below() {
-    [ "$real" = "${given%/}" ] || is_ordinary "$real" || ! holds_special "$real" || refuse special "$given"
-    for place in $secret_paths; do
-        case $place in "${real%/}"/*) [ ! -e "$place" ] || is_skipped "$place" || refuse secret "$place" ;; esac
+    [ "$seen" = "${given%/}" ] || is_ordinary "$seen" || ! holds_special "${seen:-/}" || refuse special "$given"
+    top=$real below=$seen
+    while [ -n "$below" ]; do top=$top/.. below=${below%/*}; done
+    set -f
+    for pattern in $secret_paths; do
+        set +f
+        for place in "$top"$pattern; do
+            case $place in "$top$seen"/*) [ ! -e "$place" ] || is_skipped "$place" || refuse secret "${place#"$top"}" ;; esac
+        done
     done
 }
 
 walk() {
-    is_ordinary "$real" || ! holds_special "$real" || refuse special "$given"
+    is_ordinary "$seen" || ! holds_special "${seen:-/}" || refuse special "$given"
     # A name with a line break in it arrives in pieces, which cannot be followed.
-    find -L "$real" -name '*
+    find -L "$real/" -name '*
 *' -exec echo unlistable \; -o -print 2>/dev/null | while IFS= read -r given; do
         case $given in /*) follow "$given" ;; *) refuse special "$path" ;; esac
     done

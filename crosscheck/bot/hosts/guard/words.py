@@ -7,6 +7,9 @@ from typing import Self
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.shell import Piece
 
+HOME = "/__HOME__"
+"""Stands for the home folder, which only the host knows, so that `~/x` is judged like any absolute path."""
+
 WILDCARD = re.compile(r"(\*|\?|\[!?[A-Za-z0-9_.-]+\])")
 
 _GLOB_CHARACTER = re.compile(r"[*?\[]")
@@ -30,10 +33,12 @@ class Word:
 
     @property
     def shell(self) -> str:
+        rest = under_home(self.text)
+        home, text = ("", self.text) if rest is None else ('"$HOME"', rest)
         if not self.is_glob:
-            return _quote(self.text)
-        parts = filter(None, WILDCARD.split(self.text))
-        return "".join(part if WILDCARD.fullmatch(part) else _quote(part) for part in parts)
+            return home if rest == "" else home + _quote(text)
+        parts = filter(None, WILDCARD.split(text))
+        return home + "".join(part if WILDCARD.fullmatch(part) else _quote(part) for part in parts)
 
     def as_text(self) -> "Word":
         """This word where it is not a path, so that `grep [p]ython` does not depend on what files exist."""
@@ -52,6 +57,11 @@ class Word:
         """This path as the shell would name it, if the program starts it from `folder`."""
         stays = not folder or self.text.startswith("/")
         return (self if stays else Word((Piece(folder.rstrip("/") + "/", quoted=True), *self.pieces))).as_path()
+
+
+def under_home(path: str) -> str | None:
+    """What follows the home folder, if the path starts there."""
+    return path.removeprefix(HOME) if f"{path}/".startswith(f"{HOME}/") else None
 
 
 def _quote(text: str) -> str:
