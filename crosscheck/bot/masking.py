@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Self
 
+from crosscheck.bot.journal import Span, across_splits, spelled_out
+
 MASK = "[masked]"
 
 _SHORTEST = 4  # a shorter secret turns up by chance in ordinary text
@@ -18,10 +20,10 @@ _LONGEST_LEAD = 8192  # holds a 4096-bit RSA key with a file name before each li
 _PASSES = 4
 _MASKS = re.compile(re.escape(MASK))
 _UNBROKEN = re.compile(r"[^\0\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_JSON_KEY = re.compile(r'(\\?") ?: ?\Z')
+_JSON_UNQUOTED = re.compile(r"-?\d[\d.eE+-]*|\[(?!masked\]).*\]")
 _OPENING = re.compile(r"(?:(?:[\w:/=-]|\\\W)(?![?*]|\{\d))*")
 _DATA = tomllib.loads(files("crosscheck.bot").joinpath("masking.toml").read_text(encoding="utf-8"))
-
-_Span = tuple[int, int]
 
 
 def _expand(pattern: str) -> str:
@@ -61,7 +63,7 @@ class _Rule:
     more: re.Pattern[str]
     secret: bool
 
-    def find(self, text: str, folded: bytes, outline: bytes) -> Iterator[_Span]:
+    def find(self, text: str, folded: bytes, outline: bytes) -> Iterator[Span]:
         # Neither a lead nor a pattern goes back over text before `done`, which keeps the time linear.
         done = 0
         possible = (cue.regex for cue in self.cues if cue.trace in outline)
@@ -92,6 +94,7 @@ _RULES = [
     for rule in _DATA["rules"].values()
 ]
 _SECRET_RULES = [rule for rule in _RULES if rule.secret]
+_PROMPT_RULES = [rule for rule in _RULES if not rule.secret]
 
 
 class Masker:
@@ -121,17 +124,19 @@ class Masker:
                 self._seeds |= {int.from_bytes(_samples(seed), sys.byteorder) for seed in _windows(line, _SEED)}
 
     def mask(self, text: str, *, show_prompts: bool = False) -> str:
-        """Replace each secret, and each logged prompt unless those are shown, by MASK. Change nothing else."""
+        """Replace each secret, and each logged prompt unless those are shown, by MASK."""
         rules = _SECRET_RULES if show_prompts else _RULES
+        text = spelled_out(text)
         # A mask can make a word boundary, and so expose a secret that was glued to the one it replaced.
         for _ in range(_PASSES):
-            masked = _cover(text, [*_find(text, rules), *self._find_remembered(text)])
+            continued = () if show_prompts else across_splits(text, lambda line: _find(line, _PROMPT_RULES))
+            masked = _cover(text, [*_find(text, rules), *continued, *self._find_remembered(text)])
             if masked == text:
                 break
             text = masked
         return text
 
-    def _find_remembered(self, text: str) -> Iterator[_Span]:
+    def _find_remembered(self, text: str) -> Iterator[Span]:
         for value in self._short:
             yield from (match.span() for match in re.finditer(re.escape(value), text))
         if not self._seeds:
@@ -158,7 +163,7 @@ def _windows(text: str, size: int) -> Iterator[str]:
     return (text[start : start + size] for start in range(len(text) - size + 1))
 
 
-def _find(text: str, rules: Iterable[_Rule]) -> Iterator[_Span]:
+def _find(text: str, rules: Iterable[_Rule]) -> Iterator[Span]:
     # str.lower() can change the length of non-ASCII text, which would shift every position.
     folded = text.encode("ascii", "replace").lower()
     outline = _outline(folded)
@@ -166,19 +171,26 @@ def _find(text: str, rules: Iterable[_Rule]) -> Iterator[_Span]:
         yield from rule.find(text, folded, outline)
 
 
-def _cover(text: str, spans: list[_Span]) -> str:
+def _cover(text: str, spans: list[Span]) -> str:
     if not spans:
         return text
     pieces, done = [], 0
     # Earlier masks join in, so that a match on part of one cannot nest a mask inside it.
     for start, end in _merge([*spans, *(match.span() for match in _MASKS.finditer(text))]):
-        pieces += [text[done:start], _UNBROKEN.sub(MASK, text[start:end])]
+        pieces += [text[done:start], _stand_in(text, start, end)]
         done = end
     return "".join(pieces) + text[done:]
 
 
-def _merge(spans: list[_Span]) -> list[_Span]:
-    merged: list[_Span] = []
+def _stand_in(text: str, start: int, end: int) -> str:
+    """A number or a list in JSON becomes a string, so that it is still JSON."""
+    masked = _UNBROKEN.sub(MASK, text[start:end])
+    key = _JSON_KEY.search(text, max(0, start - 5), start) if _JSON_UNQUOTED.fullmatch(text, start, end) else None
+    return f"{key[1]}{masked}{key[1]}" if key else masked
+
+
+def _merge(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1])

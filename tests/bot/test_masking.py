@@ -1,3 +1,4 @@
+import json
 import re
 import string
 import tomllib
@@ -96,3 +97,18 @@ def test_masking_is_idempotent_and_keeps_the_lines(text: str) -> None:
     assert masker.mask(masked) == masked
     assert len(masked.splitlines()) == len(text.splitlines())
     assert SECRET not in masked
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{"password": 123456}', {"password": MASK}),
+        ('[{"password":-12.5},{"secret":null},{"n":1}]', [{"password": MASK}, {"secret": None}, {"n": 1}]),
+        (r'{"log": "{\"password\": 1234}"}', {"log": f'{{"password": "{MASK}"}}'}),
+        ('{"event": "request.finished", "output_ids": [1, 2]}', {"event": "request.finished", "output_ids": MASK}),
+    ],
+)
+def test_masked_json_is_still_json(text: str, expected: object) -> None:
+    masked = Masker().mask(text)
+    assert json.loads(masked) == expected
+    assert Masker().mask(masked) == masked
