@@ -9,6 +9,7 @@ from crosscheck.bot.hosts.guard import Pipeline, Program, Read
 from crosscheck.bot.hosts.guard.requests import Request
 from crosscheck.bot.hosts.guard.script import output_and_errors, raise_if_refused, script
 from crosscheck.bot.hosts.host import Host, Output
+from crosscheck.bot.hosts.intake import for_display
 from crosscheck.bot.hosts.routines import READ_LIMIT
 from crosscheck.bot.services.instance import Instance
 
@@ -32,7 +33,7 @@ class _Unfinished(Exception):
 async def run(read: Read, command: str, host: Host, services: Mapping[str, Instance], seconds: int) -> Output:
     if any(program.filter or program.request for program in read.programs):
         return await _SplitRead(host, services, seconds).run(read, command)
-    output = await host.read(script(read), shown_as=command, timeout=seconds)
+    output = await host.read(script(read), shown_as=command, timeout=seconds, overheard=True)
     raise_if_refused(output.content, output.status)
     return output
 
@@ -47,6 +48,7 @@ class _SplitRead:
         self._too_late = f"stopped after {seconds} s"
         self._moves: list[Pipeline] = []
         self._shown: list[str] = []
+        self._complaint = ""
 
     async def run(self, read: Read, command: str) -> Output:
         status = 0
@@ -64,7 +66,8 @@ class _SplitRead:
         for leg in legs:
             request = leg[0].request
             result = await (self._request(request) if request else self._leg(leg, feed, last=leg is legs[-1]))
-            self._shown.append(result.errors)
+            self._shown.append(errors := for_display(result.errors))
+            self._complaint = self._complaint or errors.strip().partition("\n")[0]
             # A filter that could not open its files would have failed.
             feed, status = result.output, max(result.status, unread)
             unread = result.status if leg[-1].stands_in else 0
@@ -75,7 +78,11 @@ class _SplitRead:
 
     async def _leg(self, leg: _Leg, feed: str | None, *, last: bool) -> _Result:
         text = script(Read((*self._moves, Pipeline("&&", leg))), errors_apart=not last)
-        output = await self._host.read(text, shown_as=leg[0].name, timeout=math.ceil(self._allowance()), feed=feed)
+        seconds = math.ceil(self._allowance())
+        output = await self._host.read(
+            text, shown_as=leg[0].name, timeout=seconds, feed=feed, overheard=last, for_filter=not last
+        )
+        self._complaint = self._complaint or output.complaint
         raise_if_refused(output.content, output.status)
         if output.status is not None:
             return _Result(*((output.text, "") if last else output_and_errors(output.text)), output.status)
@@ -105,7 +112,8 @@ class _SplitRead:
         return left
 
     def _output(self, command: str, status: int | None, ending: str) -> Output:
-        return Output(self._host.name, self._host.masker.mask(command), "".join(self._shown), status, ending)
+        shown = "".join(self._shown)
+        return Output(self._host.name, self._host.masker.mask(command), shown, status, ending, self._complaint)
 
 
 def _legs(programs: _Leg) -> list[_Leg]:

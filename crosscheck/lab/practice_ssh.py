@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import asyncssh
 
 from crosscheck.bot.errors import Refused
-from crosscheck.bot.hosts.routines import FED_READ, READ, SHELL, START_MARK
+from crosscheck.bot.hosts.routines import READ, READS, SHELL, START_MARK
 from crosscheck.bot.tasks import running
 from crosscheck.lab.confinement import Confinement
 
@@ -126,9 +126,10 @@ async def _admit(client: asyncssh.SSHServerProcess[bytes], confinement: Confinem
     received = b""
     while client.command == SHELL and (chunk := await client.stdin.read(2**16)):
         received += chunk
-        # Only a fed read leaves its input open after the script.
-        if arguments := FED_READ.arguments(received):
-            return FED_READ.script(*READ.arguments(confinement.admit(READ.script(*arguments))) or ())
+        # A fed read leaves its input open after the script.
+        for routine in READS.values():
+            if arguments := routine.arguments(received):
+                return routine.script(*READ.arguments(confinement.admit(READ.script(*arguments))) or ())
     return confinement.admit(received)
 
 

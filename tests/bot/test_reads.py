@@ -66,7 +66,7 @@ async def test_a_filter_never_sees_a_secret(fleet, command):
 
 
 async def test_a_read_without_a_filter_is_one_round_trip(fleet, trips):
-    output = await fleet.read("gpu1", "cd sub && cat t* | sort | sed -n 1,1p; grep -rc b .")
+    output = await fleet.read("gpu1", "cd sub && cat t* | grep a | sed -n 1,1p; grep -rc b .")
 
     assert (output.text, len(trips)) == ("a 1\n./table:2\n", 1)
 
@@ -99,3 +99,32 @@ async def test_a_refusal_on_the_host_is_a_refusal(host, fleet):
     for command in ["cat notes", "echo a; cut -c1 sub/* 2>/dev/null || echo b"]:
         with pytest.raises(Refused, match="leads to keys"):
             await fleet.read("gpu1", command)
+
+
+@pytest.mark.parametrize(
+    ("command", "complains"),
+    [
+        ("grep OOM missing | tail -5", True),
+        ("cat sub/table missing sub/table gone; echo after", True),
+        ("grep OOM missing | cut -c1 | tail -5", True),
+        ("echo a | cut -c1 | grep a - missing", True),
+        ("grep OOM missing 2>/dev/null | tail -5", False),
+        ("grep OOM missing 2>&1 | tail -5", False),
+        ("grep OOM missing 2>&1", False),
+        ("echo grep: missing: No such file or directory", False),
+    ],
+)
+async def test_the_complaint_is_the_first_line_of_standard_error(host, fleet, command, complains):
+    def shell(errors):
+        how = {"stdout": subprocess.PIPE, "env": {"PATH": "/usr/bin:/bin"}, "text": True}
+        return subprocess.run(["sh", "-c", command], cwd=host.folder, stderr=errors, **how)
+
+    output = await fleet.read("gpu1", command)
+
+    assert output.complaint == shell(subprocess.PIPE).stderr.partition("\n")[0]
+    assert bool(output.complaint) == complains
+    assert output.text == shell(subprocess.STDOUT).stdout
+
+
+async def test_a_complaint_is_masked(fleet):
+    assert (await fleet.read("gpu1", f"cat {SECRET}")).complaint == "cat: [masked]: No such file or directory"

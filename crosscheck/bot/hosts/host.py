@@ -13,15 +13,17 @@ import httpx2
 from crosscheck.bot import config
 from crosscheck.bot.bulk import Bulk, aside
 from crosscheck.bot.errors import Refused
+from crosscheck.bot.hosts.complaint import Complaint
 from crosscheck.bot.hosts.exchange import Call, Reply
 from crosscheck.bot.hosts.intake import Intake, plain
-from crosscheck.bot.hosts.routines import FED_READ, FETCH, READ, READ_LIMIT
+from crosscheck.bot.hosts.routines import FETCH, READ_LIMIT, READS
 from crosscheck.bot.hosts.sharing import Sharing
 from crosscheck.bot.hosts.ssh import OUTPUT_LIMIT, Connection, PortClosed
 from crosscheck.bot.masking import Masker
 
 READ_SECONDS = 30
 _TIMED_OUT = (124, 137, 143)  # From timeout itself, or from the signal that it sent.
+_QUICK_SECONDS = 1
 _IN_A_SECRET = bytes(range(33, 127)).translate(None, b"\"'")
 
 _tls = cache(httpx2.create_ssl_context)  # Loading the trusted certificates takes longer than a request.
@@ -57,6 +59,15 @@ class File:
 
 
 @dataclass(frozen=True)
+class _Read:
+    shell: str
+    timeout: int
+    feed: str | None
+    overheard: bool
+    for_filter: bool
+
+
+@dataclass(frozen=True)
 class Host:
     name: str
     connection: Connection
@@ -66,10 +77,21 @@ class Host:
     _reads: Sharing[Output] = field(default_factory=Sharing, init=False, compare=False)
 
     async def read(
-        self, shell: str, *, shown_as: str | None = None, timeout: int = READ_SECONDS, feed: str | None = None
+        self,
+        shell: str,
+        *,
+        shown_as: str | None = None,
+        timeout: int = READ_SECONDS,
+        feed: str | None = None,
+        overheard: bool = False,
+        for_filter: bool = False,
     ) -> Output:
-        """Run a command that code wrote or the guard rebuilt. `feed` is its standard input."""
-        output = await self._reads.run((shell, timeout, feed), partial(self._read, shell, timeout, feed))
+        """Run a command that code wrote or the guard rebuilt. `feed` is its standard input.
+
+        Only an `overheard` read has a complaint. Output `for_filter` keeps its carriage returns and NULs.
+        """
+        read = _Read(shell, timeout, feed, overheard, for_filter)
+        output = await self._reads.run(read, partial(self._in_order, read))
         return replace(output, command=self._mask(shown_as or shell))
 
     async def fetch(self, path: str) -> File:
@@ -121,19 +143,33 @@ class Host:
     def _mask(self, text: str) -> str:
         return self.masker.mask(text, show_prompts=self.show_prompts)
 
-    async def _read(self, shell: str, timeout: int, feed: str | None) -> Output:
-        routine, fed = (READ, None) if feed is None else (FED_READ, feed.encode(errors="replace"))
-        call = Call(routine.script(str(timeout), shell), timeout + 3, READ_LIMIT, fed)
-        return await self.connection.stream(call, partial(self._receive, timeout))
+    async def _in_order(self, read: _Read) -> Output:
+        """Overheard errors take a detour, and output can overtake them. So a quick read with both is run again."""
+        began = time.monotonic()
+        output = await self._read(read)
+        mixed = output.complaint and (isinstance(output.content, Bulk) or output.text.strip() != output.complaint)
+        if not mixed or time.monotonic() - began >= _QUICK_SECONDS:
+            return output
+        return replace(await self._read(replace(read, overheard=False)), complaint=output.complaint)
 
-    async def _receive(self, timeout: int, reply: Reply) -> Output:
-        intake, began = Intake(self._mask), time.monotonic()
+    async def _read(self, read: _Read) -> Output:
+        fed = None if read.feed is None else read.feed.encode(errors="replace")
+        script = READS[fed is not None, read.overheard].script(str(read.timeout), read.shell)
+        return await self.connection.stream(
+            Call(script, read.timeout + 3, READ_LIMIT, fed), partial(self._receive, read)
+        )
+
+    async def _receive(self, read: _Read, reply: Reply) -> Output:
+        intake, complaint = Intake(self._mask, for_filter=read.for_filter), Complaint()
+        timeout, began = read.timeout, time.monotonic()
         async for chunk in reply:
+            complaint.add(chunk)
             await intake.add(chunk)
         status, ending = reply.status, f"exit {reply.status}"
         if reply.overflowed:
             ending = f"cut off at {READ_LIMIT // 2**20} MiB"
         elif status is None or (status in _TIMED_OUT and time.monotonic() - began >= timeout):
             status, ending = None, f"stopped after {timeout} s"
-        content = await intake.finish(cut_off=reply.status in (None, *_TIMED_OUT))
-        return Output(self.name, "", content, status, ending)
+        cut_off = reply.status in (None, *_TIMED_OUT)
+        said = self.plain(complaint.line(cut_off=cut_off)).strip()
+        return Output(self.name, "", await intake.finish(cut_off=cut_off), status, ending, said)

@@ -6,28 +6,49 @@ from collections import deque
 from collections.abc import Callable
 
 from crosscheck.bot.bulk import PART_SIZE, Bulk, Part, aside
+from crosscheck.bot.journal import LONG_LINE, TERMINAL_CODES
 
 _CONTEXT = 2**13  # A secret can depend on the lines around it, as the body of a private key does.
 _AT_ONCE = 3
-_ESCAPES = re.compile(rb"\x1b\[[0-?]*[ -/]*[@-~]")
-_CONTROLS = bytes([*range(1, 9), *range(11, 32), 127])
+_LARGEST_PART = 2**22  # Up to here, a part grows to keep the pieces of a split line together.
+_ESCAPES = re.compile(TERMINAL_CODES.encode())
+_CONTROLS = bytes([*range(1, 9), 11, 12, *range(14, 32), 127])
 _WIDE_CONTROLS = re.compile("[\x80-\x9f]")
+_BREAKS = re.compile(r"\r\n?|\n")
 
 
-def plain(mask: Callable[[str], str], raw: bytes, before: bytes = b"", after: bytes = b"") -> str:
-    """Masked text, free of anything that a terminal would act on. Its neighbours, if any, meet it at line breaks."""
-    lead, trail = _decode(before), _decode(after)
-    text = mask(f"{lead}{_decode(raw)}{trail}")
-    # Masking keeps every line break, so counting them finds the neighbours again.
-    text = text.split("\n", lead.count("\n"))[-1]
-    if trail:
-        text = text.rsplit("\n", trail.count("\n") + 1)[0] + "\n"
+def plain(mask: Callable[[str], str], raw: bytes) -> str:
+    """Masked text, free of anything that a terminal would act on."""
+    return for_display(_masked(mask, raw))
+
+
+def for_display(text: str) -> str:
+    """Without carriage returns and NULs, and with its lines still numbered as grep numbers them."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", " ")
     return text.replace("\0", " ")
 
 
+def _masked(mask: Callable[[str], str], raw: bytes, before: bytes = b"", after: bytes = b"") -> str:
+    """Its neighbours, if any, meet it at line breaks."""
+    exact = _decode(raw)
+    lead, text, trail = map(_with_newlines, (_decode(before), exact, _decode(after)))
+    text = mask(f"{lead}{text}{trail}")
+    # Masking keeps every line break, so counting them finds the neighbours again, and the carriage returns.
+    text = text.split("\n", lead.count("\n"))[-1]
+    if trail:
+        text = text.rsplit("\n", trail.count("\n") + 1)[0] + "\n"
+    if "\r" in exact:
+        text = "".join(map(str.__add__, text.split("\n"), [*_BREAKS.findall(exact), ""]))
+    return text
+
+
+def _with_newlines(text: str) -> str:
+    """To the patterns, what follows a carriage return is a new line, as it is on a screen."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def _decode(raw: bytes) -> str:
-    if b"\r" in raw:
-        raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\x1b" in raw:
         raw = _ESCAPES.sub(b"", raw)
     text = raw.translate(None, _CONTROLS).decode(errors="replace")
@@ -35,8 +56,9 @@ def _decode(raw: bytes) -> str:
 
 
 class Intake:
-    def __init__(self, mask: Callable[[str], str]) -> None:
+    def __init__(self, mask: Callable[[str], str], *, for_filter: bool = False) -> None:
         self._mask = mask
+        self._for_filter = for_filter
         self._before = b""
         self._buffer = bytearray()
         self._searched = PART_SIZE
@@ -57,16 +79,20 @@ class Intake:
             # A secret that is cut in two may no longer look like one, so the unfinished line goes.
             del self._buffer[max(map(self._buffer.rfind, b"\r\n")) + 1 :]
         if not self._before and len(self._buffer) <= PART_SIZE:
-            return await aside(len(self._buffer), plain, self._mask, bytes(self._buffer))
+            return await aside(len(self._buffer), self._text, bytes(self._buffer))
         if self._buffer:
             self._begin(len(self._buffer))
         return Bulk((*self._parts, *await asyncio.gather(*self._working)))
 
     def _next_break(self) -> int:
-        """Where a part can end, or 0. A progress bar ends its lines with a carriage return alone."""
-        found = (self._buffer.find(end, self._searched, -_CONTEXT) + 1 for end in b"\n\r")
-        end = next(filter(None, found), 0)
-        return end + 1 if end and self._buffer[end - 1 : end + 1] == b"\r\n" else end
+        """Where a part can end, or 0. What comes soon after a long line may be the rest of it."""
+        start = self._searched
+        while end := self._buffer.find(b"\n", start, -_CONTEXT) + 1:
+            recent = self._buffer[end - _CONTEXT - LONG_LINE - 2 : end]
+            if end >= _LARGEST_PART or max(map(len, recent.split(b"\n"))) < LONG_LINE:
+                break
+            start = end + _CONTEXT
+        return end
 
     def _begin(self, end: int) -> None:
         raw, self._buffer = bytes(memoryview(self._buffer)[:end]), self._buffer[end:]
@@ -75,4 +101,8 @@ class Intake:
         self._before, self._searched = raw[-_CONTEXT:], PART_SIZE
 
     def _pack(self, raw: bytes, before: bytes, after: bytes) -> Part:
-        return Part.of(plain(self._mask, raw, before, after))
+        return Part.of(self._text(raw, before, after))
+
+    def _text(self, raw: bytes, before: bytes = b"", after: bytes = b"") -> str:
+        text = _masked(self._mask, raw, before, after)
+        return text if self._for_filter else for_display(text)

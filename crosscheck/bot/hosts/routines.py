@@ -14,6 +14,8 @@ SUDO_SHELL = "exec sudo -n -H sh"
 READ_LIMIT = 64 * 2**20
 START_MARK = b"\036crosscheck\036"
 """Printed first, to set our output apart from whatever the login printed."""
+COMPLAINT_MARK = b"\036\025\025\036\025\036\036\025"
+"""Comes before a read's first line of standard error. Intake drops it, as it does other control characters."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,14 @@ class Routine:
         return f"\n{{\nexec {redirections}\nprintf '\\036crosscheck\\036'\n{self.body}exit\n}}\n"
 
 
-# One byte more than is kept shows that there was more.
-READ = Routine(f"limit={READ_LIMIT + 1}\n{Routine.load(__package__, 'read.sh').body}")
-FED_READ = Routine(READ.body, fed=True)
+def _read(*, fed: bool, overheard: bool) -> Routine:
+    # One byte more than is kept shows that there was more.
+    settings = f"limit={READ_LIMIT + 1} errors_to={7 if overheard else 1} mark='{COMPLAINT_MARK.decode()}'"
+    return Routine(f"{settings}\n{Routine.load(__package__, 'read.sh').body}", fed)
+
+
+READS = {(fed, overheard): _read(fed=fed, overheard=overheard) for fed in (False, True) for overheard in (False, True)}
+"""By whether the read is fed, and whether its complaint is marked."""
+READ = READS[False, False]
 FETCH = Routine.load(__package__, "fetch.sh")
 PROCESS = Routine.load(__package__, "process.sh")
