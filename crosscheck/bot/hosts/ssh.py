@@ -1,7 +1,6 @@
 """Runs routines on a host and opens tunnels to its ports, over one kept connection."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import asyncssh
 from crosscheck.bot import config
 from crosscheck.bot.errors import Problem
 from crosscheck.bot.hosts.exchange import Call, NotStarted, Reply, exchange
+from crosscheck.bot.hosts.forwarding import forwarding
 from crosscheck.bot.hosts.link import Dropped, Link, Network
 from crosscheck.bot.hosts.link import Unreachable as Unreachable
 from crosscheck.bot.hosts.routines import SHELL, SUDO_SHELL, Routine
@@ -76,9 +76,8 @@ class Connection:
         except Dropped:
             connection = await self._knock(address, port)
         async with AsyncExitStack() as stack:
-            path = f"{stack.enter_context(tempfile.TemporaryDirectory())}/s"
             with self._link.explaining():
-                await stack.enter_async_context(connection.forward_local_path_to_port(path, address, port))
+                path = await stack.enter_async_context(forwarding(connection, address, port))
             try:
                 yield path
             finally:

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import re
 import socket
 from contextlib import aclosing
@@ -102,3 +103,19 @@ async def test_a_host_that_shows_prompts_still_hides_secrets(host, fleet, show_p
     output = await replace(fleet.hosts["gpu1"], show_prompts=show_prompts).read("cat requests")
 
     assert output.text == f"Receive: obj=GenerateReqInput(text='{prompt}')\n"
+
+
+async def test_a_request_that_times_out_leaves_no_socket_open(host, fleet, monkeypatch):
+    def sockets():
+        return {each for each in gc.get_objects() if type(each) is socket.socket and each.fileno() >= 0}
+
+    monkeypatch.setattr(asyncssh.SSHForwarder, "write", lambda *_: None)  # The service hears nothing,
+    monkeypatch.setattr(asyncssh.SSHForwarder, "write_eof", lambda *_: None)  # and so never hangs up.
+    gpu1, url = fleet.hosts["gpu1"], f"{host.config.services['kimi'].url}/health"
+    await gpu1.read("pwd")
+    before = sockets()
+
+    outputs = await asyncio.gather(*(gpu1.request(url, None, timeout=0.005 * step) for step in range(1, 65)))
+
+    assert {output.status for output in outputs} == {None}
+    assert not [each for each in sockets() - before if each.family == socket.AF_UNIX]
