@@ -42,9 +42,13 @@ def digest(text: str | Bulk) -> str:
     )
 
 
-def clip(line: str, around: int = 0, length: int = _LINE) -> str:
-    """A piece of a long line that takes in this position, with marks where the rest was."""
-    start = max(0, min(around - length // 3, len(line) - length)) if around > length * 2 // 3 else 0
+def window(line: str, around: int, length: int) -> int:
+    """Where a piece of this length starts if it is to take in this position."""
+    return max(0, min(around - length // 3, len(line) - length)) if around > length * 2 // 3 else 0
+
+
+def clip(line: str, start: int, length: int) -> str:
+    """A piece of a long line, with marks where the rest was."""
     rest = len(line) - start - length
     before = f"[… {start:,} characters] " if start else ""
     return f"{before}{line[start : start + length]}" + (f" [… {rest:,} more characters]" if rest > 0 else "")
@@ -102,7 +106,7 @@ def _section(title: str, groups: list[Group], orders: Iterable[list[Group]], roo
 
 
 def _entry(group: Group) -> str:
-    sample = clip(group.first, group.severe_at or 0)
+    sample = clip(group.first, window(group.first, group.severe_at or 0, _LINE), _LINE)
     if group.count == 1:
         return f"{group.first_line}: {sample}\n"
     when = f", {group.span}" if group.span else ""

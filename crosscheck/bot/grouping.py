@@ -20,7 +20,15 @@ _LONG = 2**14  # Only so much of a line is looked into, so that a huge one costs
 _BLANK = b"\0"
 _FIELDS = bytes.maketrans(b",\t", b"  ")
 _NUMERIC = b"0123456789abcdefABCDEF.-"
-_FAILED_REQUEST = re.compile(rb'" (?:(4)|5)\d\d(?= )')
+_FAILED = rb"(?:(4)|5)\d\d(?![\w.])"
+_ADDRESS = rb"(?:\d++\.\d++\.\d++\.\d++|[\da-f]*+:[\da-f.:]++)"
+# Each comes after something that it needs and that is quicker to look for.
+_FAILED_REQUESTS = [
+    (b'"', re.compile(rb'" ' + _FAILED)),  # uvicorn, nginx
+    (b"|", re.compile(rb"\| " + _FAILED + rb"(?= \|)")),  # Ollama
+    (b"/", re.compile(rb"/(?:(?<=HTTP/)[\d.]++|[^\s/]*+ " + _ADDRESS + rb") " + _FAILED)),  # httpx, llama.cpp
+    (b"status", re.compile(rb'status(?:_code)?"?[=:] ?"?' + _FAILED)),
+]
 _TIME = re.compile(
     r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\b\d\d-\d\d |\b[A-Z][a-z]{2} [ \d]\d )?\b\d\d:\d\d:\d\d|^\[ *\d+\.\d+\]"
 )
@@ -113,8 +121,10 @@ def groups(text: str | Bulk) -> list[Group]:
 def _shapes(run: bytes) -> list[bytes]:
     """Each line without the characters of numbers, hex ids and addresses. Words keep enough to be told apart."""
     # In an access log, the status can be all that sets a failure apart.
-    marked = _FAILED_REQUEST.sub(lambda status: b'" wrong' if status[1] else b'" broken', run)
-    return marked.translate(_FIELDS, _NUMERIC).split(b"\n")
+    for needed, pattern in _FAILED_REQUESTS:
+        if needed in run:
+            run = pattern.sub(lambda status: status[0] + (b" wrong" if status[1] else b" broken"), run)
+    return run.translate(_FIELDS, _NUMERIC).split(b"\n")
 
 
 def _generalise(shapes: Collection[bytes]) -> dict[bytes, bytes]:

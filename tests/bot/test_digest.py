@@ -102,3 +102,20 @@ def test_a_digest_is_short_and_its_samples_are_exact(pieces):
 
     assert len(digest(text)) <= LENGTH
     assert all(text.split("\n")[group.first_line - 1] == group.first for group in groups(text)[:20])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '[GIN] 2026/03/01 - 10:00:00 | {} |  1.2ms | 127.0.0.1 | POST "/api/chat"',
+        "srv  log_server_r: request: POST /v1/chat/completions 127.0.0.1 {}",
+        "srv  log_server_r: request: GET / ::1 {}",
+        '"GET /health HTTP/1.1" {}',
+        'HTTP Request: POST http://gpu1/generate "HTTP/1.1 {}"',
+        '{{"path": "/generate", "status": {}}}',
+    ],
+)
+def test_failed_requests_stand_apart_in_each_engines_log(form):
+    text = "\n".join(map(form.format, [200, 500, 200, 404, 503, 204]))
+
+    assert [group.count for group in groups(text)] == [3, 2, 1]

@@ -7,12 +7,12 @@ import asyncio
 import re
 import secrets
 from bisect import bisect_right
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from weakref import WeakKeyDictionary
 
 from crosscheck.bot.answers import Quote
 from crosscheck.bot.bulk import Bulk, aside, unpack
-from crosscheck.bot.digest import LENGTH, clip
+from crosscheck.bot.digest import LENGTH, clip, window
 from crosscheck.bot.errors import Refused
 from crosscheck.bot.hosts.host import Output
 from crosscheck.bot.sessions.events import Observed
@@ -25,7 +25,11 @@ _COMMAND_LENGTH = 2000
 _SHORTEST_QUOTE = 3
 _OVERLAP = 2**13  # A quote can run from one part into the next.
 _MOST_CONTEXT = 10
-_LONGEST_LINE = 4000
+_AROUND_A_HIT = 400
+_LONGEST_PIECE = LENGTH - 100
+_COLUMN = 10**8
+"""More than evidence has lines. A place within a line is numbered as the line, plus this for each character before."""
+_LAST_WORD = re.compile(r"[\w.-]{1,200}\Z")
 _AUTHORS = re.compile(r"\b(echo|[fs]?printf|[gm]?awk|sed|jq|python3|curl|date|stat|format|pretty|label)\b")
 """Programs and options that can print words of the command's own choosing."""
 
@@ -72,7 +76,8 @@ async def find(session: Session, quote: Quote) -> Quote | None:
 
 
 async def page(session: Session, evidence: str, first_line: int, count: int) -> str:
-    """Numbered lines, counted from 1."""
+    """Numbered lines, counted from 1. A line too long for a page comes in pieces, each with the number of the next."""
+    column, first_line = divmod(max(first_line, 1), _COLUMN)
     first_line = max(first_line, 1)
     shown: list[str] = []
     room, last, end = LENGTH, 0, first_line + max(count, 1)
@@ -80,7 +85,9 @@ async def page(session: Session, evidence: str, first_line: int, count: int) -> 
         for last, line in enumerate(_lines(text), start):
             if last < first_line:
                 continue
-            entry = f"{last}: {clip(line, length=_LONGEST_LINE)}\n"
+            if not shown and len(line) - column > _LONGEST_PIECE:
+                return _piece(last, line, column)
+            entry = f"{last}: {clip(line, 0 if shown else min(column, len(line)), len(line))}\n"
             if last >= end or (room := room - len(entry)) < 0:
                 return f"{''.join(shown)}[There is more. Go on from line {last}.]"
             shown.append(entry)
@@ -88,7 +95,7 @@ async def page(session: Session, evidence: str, first_line: int, count: int) -> 
 
 
 async def search(session: Session, evidence: str, text: str, context: int = 0) -> str:
-    """The numbered lines that hold this text, in any case, with some lines around each."""
+    """The numbered lines that hold this text, in any case, with some lines around each. Of a long line, every hit."""
     if not text or "\n" in text:
         raise Refused("Search for some text from within one line.")
     matches = _Matches(text.lower(), min(max(context, 0), _MOST_CONTEXT))
@@ -118,6 +125,7 @@ class _Matches:
         self._count = 0
         self._missed = 0
         self._last = 0
+        self._unfinished = 0
 
     def add(self, start: int, part: str) -> None:
         folded = part.lower()
@@ -136,6 +144,10 @@ class _Matches:
 
     def __str__(self) -> str:
         ending = f"[Matching lines: {self._count:,}.]"
+        if self._unfinished:
+            ending += (
+                f" [Line {self._unfinished % _COLUMN} has more hits. To see them, page from line {self._unfinished}.]"
+            )
         if self._missed:
             ending += f" [The last {self._missed:,} are left out, up to line {self._last}. Narrow the search, or page.]"
         return "".join(self._shown.values()) + ending
@@ -147,11 +159,39 @@ class _Matches:
     def _show(self, lines: list[str], offset: int, numbers: range) -> None:
         for number in numbers if self._room > 0 else ():
             if number not in self._shown and 0 <= number - offset < len(lines):
-                line = lines[number - offset]
-                entry = f"{number}: {clip(line, line.lower().find(self._wanted))}\n"
-                self._room -= len(entry)
-                if self._room > 0:
-                    self._shown[number] = entry
+                self._show_line(number, lines[number - offset])
+
+    def _show_line(self, number: int, line: str) -> None:
+        length = _AROUND_A_HIT + 3 * len(self._wanted)
+        for start in self._windows(line, length):
+            entry = f"{number}: {clip(line, start, length)}\n"
+            self._room -= len(entry)
+            if self._room <= 0:
+                if number in self._shown:
+                    self._unfinished = start * _COLUMN + number
+                return
+            self._shown[number] = self._shown.get(number, "") + entry
+
+    def _windows(self, line: str, length: int) -> Iterator[int]:
+        """Where the pieces start that between them hold every hit whole. A line with none has one piece."""
+        end = 0
+        for hit in re.finditer(re.escape(self._wanted), line, re.IGNORECASE):
+            if hit.end() > end:
+                yield (start := window(line, hit.start(), length))
+                end = start + length
+        if not end:
+            yield 0
+
+
+def _piece(number: int, line: str, column: int) -> str:
+    """A page of one line, which ends between words if it can."""
+    end = column + _LONGEST_PIECE
+    if word := _LAST_WORD.search(line, end - 200, end):
+        end = word.start()
+    return (
+        f"{number}: {clip(line, column, end - column)}\n"
+        f"[There is more. Go on from line {end * _COLUMN + number}, which stands for the rest of line {number}.]"
+    )
 
 
 def _used(session: Session) -> int:

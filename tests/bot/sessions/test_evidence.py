@@ -79,3 +79,33 @@ async def test_large_outputs_leave_room_for_small_ones(session, monkeypatch):
 
     assert await asyncio.gather(*(evidence.keep(session, output(BULK)) for _ in range(2))) == ["E1", None]
     assert await evidence.keep(session, output("small")) == "E2"
+
+
+KEYS = [f'"setting_{number}"' for number in range(3000)]
+WIDE = "first\n{" + ",".join(f'{key}:"vvvvvvvvvv"' for key in KEYS) + "}\nlast\n"
+
+
+async def pages(session, name, line):
+    shown = [await evidence.page(session, name, line, 400)]
+    while more := re.search(r"Go on from line (\d+)", shown[-1]):
+        shown.append(await evidence.page(session, name, int(more[1]), 400))
+    assert max(map(len, shown)) < 12_100
+    return "".join(shown)
+
+
+async def test_paging_reaches_all_of_a_long_line(session):
+    shown = await pages(session, await evidence.keep(session, output(WIDE)), 1)
+
+    assert re.findall(r"setting_\d+", shown) == [key.strip('"') for key in KEYS]
+    assert shown.endswith("3: last\n[E1 ends at line 3.]")
+
+
+async def test_a_search_reaches_every_hit_on_a_long_line(session):
+    name = await evidence.keep(session, output(WIDE))
+
+    few, many = [await evidence.search(session, name, text) for text in ('99"', "SETTING_")]
+    rest = await pages(session, name, int(re.search(r"page from line (\d+)", many)[1]))
+
+    assert all(key in few for key in KEYS[99:2000:100])
+    assert len(many) < 12_200
+    assert set(re.findall(r"setting_\d+", many + rest)) >= {key.strip('"') for key in KEYS}
