@@ -77,7 +77,7 @@ async def measure(config, readers):
 
     async def read(number):
         session = await Sessions(storage.redis).get(uuid.uuid4().hex)
-        output = await fleet.read("gpu1", f"head -c {2 * SIZE + number} big.log")  # Identical reads would share a run.
+        output = await fleet.read("gpu1", f"head -n {SIZE + number} big.log")  # Identical reads would share a run.
         assert await evidence.keep(session, output)
         assert ODD in await asyncio.to_thread(digest, output.content)
 

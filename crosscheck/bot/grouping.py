@@ -22,12 +22,13 @@ _FIELDS = bytes.maketrans(b",\t", b"  ")
 _NUMERIC = b"0123456789abcdefABCDEF.-"
 _FAILED = rb"(?:(4)|5)\d\d(?![\w.])"
 _ADDRESS = rb"(?:\d++\.\d++\.\d++\.\d++|[\da-f]*+:[\da-f.:]++)"
-# Each comes after something that it needs and that is quicker to look for.
+# Each starts with a literal, which makes five searches quicker than one with alternatives.
 _FAILED_REQUESTS = [
-    (b'"', re.compile(rb'" ' + _FAILED)),  # uvicorn, nginx
-    (b"|", re.compile(rb"\| " + _FAILED + rb"(?= \|)")),  # Ollama
-    (b"/", re.compile(rb"/(?:(?<=HTTP/)[\d.]++|[^\s/]*+ " + _ADDRESS + rb") " + _FAILED)),  # httpx, llama.cpp
-    (b"status", re.compile(rb'status(?:_code)?"?[=:] ?"?' + _FAILED)),
+    re.compile(rb'" ' + _FAILED),  # uvicorn, nginx
+    re.compile(rb"\| " + _FAILED + rb"(?= \|)"),  # Ollama
+    re.compile(rb"T /\S*+ " + _ADDRESS + rb" " + _FAILED),  # llama.cpp, after GET, POST or PUT
+    re.compile(rb"HTTP/[\d.]++ " + _FAILED),
+    re.compile(rb'status(?:_code)?"?[=:] ?"?' + _FAILED),
 ]
 _TIME = re.compile(
     r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\b\d\d-\d\d |\b[A-Z][a-z]{2} [ \d]\d )?\b\d\d:\d\d:\d\d|^\[ *\d+\.\d+\]"
@@ -121,9 +122,8 @@ def groups(text: str | Bulk) -> list[Group]:
 def _shapes(run: bytes) -> list[bytes]:
     """Each line without the characters of numbers, hex ids and addresses. Words keep enough to be told apart."""
     # In an access log, the status can be all that sets a failure apart.
-    for needed, pattern in _FAILED_REQUESTS:
-        if needed in run:
-            run = pattern.sub(lambda status: status[0] + (b" wrong" if status[1] else b" broken"), run)
+    for pattern in _FAILED_REQUESTS:
+        run = pattern.sub(lambda status: status[0] + (b" wrong" if status[1] else b" broken"), run)
     return run.translate(_FIELDS, _NUMERIC).split(b"\n")
 
 
