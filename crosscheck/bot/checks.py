@@ -100,7 +100,7 @@ class Check(Record):
 
     request: Request | None = None
     read: str | None = None
-    """A shell command."""
+    """A shell command. Anything on standard error makes it inconclusive, unless you add 2>&1."""
     script: str | None = None
     """The name of one of the operator's repro scripts, if the brief lists any."""
     expect: tuple[Expectation, ...] = Field(default=(), max_length=8)

@@ -123,7 +123,7 @@ async def test_the_complaint_is_the_first_line_of_standard_error(host, fleet, co
 
     assert output.complaint == shell(subprocess.PIPE).stderr.partition("\n")[0]
     assert bool(output.complaint) == complains
-    assert output.text == shell(subprocess.STDOUT).stdout
+    assert sorted(output.text.splitlines()) == sorted(shell(subprocess.STDOUT).stdout.splitlines())
 
 
 async def test_a_complaint_is_masked(fleet):

@@ -23,7 +23,6 @@ from crosscheck.bot.masking import Masker
 
 READ_SECONDS = 30
 _TIMED_OUT = (124, 137, 143)  # From timeout itself, or from the signal that it sent.
-_QUICK_SECONDS = 1
 _IN_A_SECRET = bytes(range(33, 127)).translate(None, b"\"'")
 
 _tls = cache(httpx2.create_ssl_context)  # Loading the trusted certificates takes longer than a request.
@@ -91,7 +90,7 @@ class Host:
         Only an `overheard` read has a complaint. Output `for_filter` keeps its carriage returns and NULs.
         """
         read = _Read(shell, timeout, feed, overheard, for_filter)
-        output = await self._reads.run(read, partial(self._in_order, read))
+        output = await self._reads.run(read, partial(self._read, read))
         return replace(output, command=self._mask(shown_as or shell))
 
     async def fetch(self, path: str) -> File:
@@ -142,15 +141,6 @@ class Host:
 
     def _mask(self, text: str) -> str:
         return self.masker.mask(text, show_prompts=self.show_prompts)
-
-    async def _in_order(self, read: _Read) -> Output:
-        """Overheard errors take a detour, and output can overtake them. So a quick read with both is run again."""
-        began = time.monotonic()
-        output = await self._read(read)
-        mixed = output.complaint and (isinstance(output.content, Bulk) or output.text.strip() != output.complaint)
-        if not mixed or time.monotonic() - began >= _QUICK_SECONDS:
-            return output
-        return replace(await self._read(replace(read, overheard=False)), complaint=output.complaint)
 
     async def _read(self, read: _Read) -> Output:
         fed = None if read.feed is None else read.feed.encode(errors="replace")

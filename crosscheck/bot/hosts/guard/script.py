@@ -105,7 +105,7 @@ def _checks(program: Program) -> Iterator[tuple[str, str]]:
 @cache
 def _routine(name: str) -> str:
     text = files(__package__).joinpath(f"{name}.sh").read_text("utf-8")
-    # The script shows in the host's process list, so it is kept short.
+    # It is sent with every read that needs it, so it is kept short.
     body = re.sub(r"(?m)^ *(#.*\n|\n)?", "", text)
     return body + _places() if name == "vet" else body
 
