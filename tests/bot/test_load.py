@@ -17,7 +17,7 @@ CHAT = {"messages": [{"role": "user", "content": "Hi"}]}
     [
         (CHAT, 20, 2, "passed", "0 of 20 requests failed at 2 at a time"),
         (CHAT, 2000, 60, "inconclusive", "stopped early, because the queue grew from 0 to"),
-        ({"tools": [{}]}, 2000, 2, "failed", "stopped early, because 3 requests got an error"),
+        ({"tools": [{}]}, 2000, 1, "failed", "stopped early, because 3 requests got an error"),
     ],
 )
 async def test_load_stops_by_itself_when_the_service_suffers(tmp_path, body, requests, concurrency, verdict, said):

@@ -1,5 +1,6 @@
 """Reads that are cut at filters and requests, on the practice host."""
 
+import asyncio
 import subprocess
 from types import SimpleNamespace
 
@@ -115,15 +116,18 @@ async def test_a_refusal_on_the_host_is_a_refusal(host, fleet):
     ],
 )
 async def test_the_complaint_is_the_first_line_of_standard_error(host, fleet, command, complains):
-    def shell(errors):
-        how = {"stdout": subprocess.PIPE, "env": {"PATH": "/usr/bin:/bin"}, "text": True}
-        return subprocess.run(["sh", "-c", command], cwd=host.folder, stderr=errors, **how)
+    how = {"capture_output": True, "env": {"PATH": "/usr/bin:/bin"}, "text": True}
+    plain = await asyncio.to_thread(subprocess.run, ["sh", "-c", command], cwd=host.folder, **how)
 
     output = await fleet.read("gpu1", command)
 
-    assert output.complaint == shell(subprocess.PIPE).stderr.partition("\n")[0]
+    assert output.complaint == plain.stderr.partition("\n")[0]
     assert bool(output.complaint) == complains
-    assert sorted(output.text.splitlines()) == sorted(shell(subprocess.STDOUT).stdout.splitlines())
+    rest = output.text
+    for error in plain.stderr.splitlines(keepends=True):
+        assert error in rest
+        rest = rest.replace(error, "", 1)
+    assert rest == plain.stdout
 
 
 async def test_a_complaint_is_masked(fleet):
