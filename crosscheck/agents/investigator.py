@@ -52,30 +52,25 @@ class Investigators:
         self._session = session
         self._round = round
         self._brief = brief(desk.fleet, session.state, round)
-        self._cache_warm: asyncio.Event | None = None
+        self._cache_warm = asyncio.Event()
+        self._has_leader = False
 
     async def run(self, role: Role, material: str = "") -> None:
         if self._round.ending(role):
             return
-        warm = await self._wait_for_cache(role)
-        try:
-            ending = await self._investigate(role, material, warm)
-        finally:
-            warm.set()
-        await self._session.append(ending, once=f"ending:{self._round.number}:{role}")
-
-    async def _wait_for_cache(self, role: Role) -> asyncio.Event:
-        """A cached prefix can be read once its first reply has begun, so all but the first wait for that."""
-        leads = self._cache_warm is None
-        warm = self._cache_warm = self._cache_warm or asyncio.Event()
+        follows, self._has_leader = self._has_leader, True
         if role not in self._round.agents:
             await self._session.append(Working(role=role, doing=()))
-        if not leads:
+        if follows:  # A cached prefix can be read only once its first reply has begun.
             with suppress(TimeoutError):
-                await asyncio.wait_for(warm.wait(), _WARMING_SECONDS)
-        return warm
+                await asyncio.wait_for(self._cache_warm.wait(), _WARMING_SECONDS)
+        try:
+            ending = await self._investigate(role, material)
+        finally:
+            self._cache_warm.set()
+        await self._session.append(ending, once=f"ending:{self._round.number}:{role}")
 
-    async def _investigate(self, role: Role, material: str, warm: asyncio.Event) -> Answered | GaveUp:
+    async def _investigate(self, role: Role, material: str) -> Answered | GaveUp:
         desk, session, round = self._desk, self._session, self._round
         vetting = Vetting(session, desk.fleet, role, len(round.questions or ()))
         answer = Tool("answer", Answer, vetting.accept)
@@ -87,7 +82,7 @@ class Investigators:
             await transcript.add(Turn("user", [shared, text_block(f"{prompt(role)}\n\n{material}".strip())]))
 
         agent = Agent(role, desk.models, desk.purse, transcript, answer, tools, Allowance(desk.purse, round, role))
-        agent.notes, agent.watcher = self._notes, _Status(session, role, warm)
+        agent.notes, agent.watcher = self._notes, _Status(session, role, self._cache_warm)
         try:
             ending: Answered | GaveUp = await agent.run()
         except Problem as why:

@@ -126,8 +126,8 @@ class Reading:
 
     async def _check(self, call: RunCheck) -> str:
         instance = await self.fleet.instance(call.service, call.host)
-        call.check.vet(self.fleet, instance)
         if call.check.load:
+            call.check.vet(self.fleet, instance)
             ended = await under_load(self.session, instance, call.check)
             if not ended.evidence:
                 raise Refused(f"The load {ended.judgement}.")

@@ -43,12 +43,12 @@ class Connection:
         settings: config.Host,
         ssh_config: Path | None,
         handshakes: asyncio.Semaphore,
-        jumps: dict[str, Link] | None = None,
+        jumps: dict[str, Link],
     ) -> None:
         """Connections that are given the same `jumps` log in to each jump host once between them."""
         self._name = name
         self._sudo = settings.sudo
-        self._link = Link(name, settings.ssh, Network(ssh_config, handshakes, {} if jumps is None else jumps))
+        self._link = Link(name, settings.ssh, Network(ssh_config, handshakes, jumps))
         self._channels = asyncio.Semaphore(_CHANNELS)
         self._probing = asyncio.Lock()
         self._probed: tuple[asyncssh.SSHClientConnection, str] | None = None

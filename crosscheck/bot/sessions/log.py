@@ -87,9 +87,9 @@ class Session:
             self._news.set()
             self._news = asyncio.Event()
 
-    async def store(self, name: str, position: int, text: str) -> int:
-        """Keep one part of something bulky, for a time. Gives its stored size."""
-        return await self.store_packed(name, position, zlib.compress(text.encode(), 1))
+    async def store(self, name: str, position: int, text: str) -> None:
+        """Keep one part of something bulky, for a time."""
+        await self.store_packed(name, position, zlib.compress(text.encode(), 1))
 
     async def store_packed(self, name: str, position: int, packed: bytes) -> int:
         async with self._redis.pipeline() as both:
